@@ -1,0 +1,25 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real prices and outside forecast files, which we may not redistribute."""
+    if not SHARED.is_dir():
+        give_up = pytest.fail if os.environ.get("HINDCHECK_REQUIRE_SHARED") else pytest.skip
+        give_up("needs ../shared: real prices and forecast files that are not ours to redistribute")
+    return SHARED
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("models") and not importlib.util.find_spec("torch"):
+        pytest.skip("needs the models extra: python run.py models")
