@@ -1,0 +1,1 @@
+"""The studies' models, one module a family. Heavy libraries are imported only to run one."""
