@@ -1,0 +1,31 @@
+"""hindcheck: turn "can I believe this forecast?" into pass or fail."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hindcheck.auditing import Audit as Audit
+    from hindcheck.auditing import audit as audit
+    from hindcheck.findings import AuditError as AuditError
+    from hindcheck.findings import Finding as Finding
+    from hindcheck.findings import Status as Status
+    from hindcheck.forecasts import Forecasts as Forecasts
+    from hindcheck.forecasts import Sample as Sample
+
+# Names load on first use: every pytest run imports this package for its plugin.
+_HOMES = {
+    "Audit": "auditing",
+    "AuditError": "findings",
+    "Finding": "findings",
+    "Forecasts": "forecasts",
+    "Sample": "forecasts",
+    "Status": "findings",
+    "audit": "auditing",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from hindcheck.cli import main
+
+sys.exit(main())

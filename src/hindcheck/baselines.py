@@ -1,0 +1,117 @@
+"""Forecasts that take no skill, built only from what was known at each origin."""
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, Timeline, Times, pick, ratio
+from hindcheck.forecasts import History, Sample
+
+DAY = np.timedelta64(1, "D")
+WEEK = np.timedelta64(7, "D")
+MONTHS_A_YEAR = np.timedelta64(12, "M")
+
+SEASONAL_GAIN = 0.9
+"""Seasonal data is this much nearer to itself one season ago than at other points of the season."""
+
+
+def simple_baselines(sample: Sample) -> dict[str, Floats]:
+    """The forecasts that a model must beat, by name; NaN on rows where one is not yet known."""
+    if sample.kind == "return":
+        return {"zero": sample.last}
+    seasonal = {
+        f"seasonal-{steps}": _seasonal_naive(sample, length)
+        for steps, length in seasons(sample).items()
+    }
+    return {"last-value": sample.last, **seasonal}
+
+
+def weak_baselines(sample: Sample) -> dict[str, Floats]:
+    """Drift and the mean of the past. Where there is no past yet, they are the last value."""
+    if sample.kind == "return":
+        tracks = sample.tracks
+        track = tracks.spread(np.arange(len(tracks)))
+        row = Timeline(track, sample.target).latest(track, sample.origin)
+        count = row - tracks.spread(tracks.starts) + 1
+        rivals = {
+            "the mean of the past": ratio(pick(tracks.running_sum(sample.actual), row), count)
+        }
+    else:
+        history = sample.history
+        row = history.row_at_origin(sample.series, sample.origin)
+        first = np.append(history.runs.spread(history.runs.starts), -1)[row]
+        slope = ratio(pick(history.value, row) - pick(history.value, first), row - first)
+        total = pick(history.runs.running_sum(history.value), row)
+        rivals = {
+            "drift": sample.last + sample.horizon * slope,
+            "the mean of the past": ratio(total, row - first + 1),
+        }
+    return {name: np.where(np.isnan(v), sample.last, v) for name, v in rivals.items()}
+
+
+def usual_step(history: History) -> np.timedelta64:
+    """The median time between two values of one dated series."""
+    gaps = np.diff(history.time)[np.diff(history.series) == 0]
+    return np.median(gaps) if len(gaps) else DAY  # type: ignore[return-value]
+
+
+def has_weekends(times: Times) -> bool:
+    return bool(np.mean(~np.is_busday(times.astype("datetime64[D]"))) > 0.1)
+
+
+def seasons(sample: Sample) -> dict[int, np.timedelta64]:
+    """The calendar's cycles that the data really follows: steps in each, and its length."""
+    if not sample.dated or not len(sample.history.time):
+        return {}
+    history, step = sample.history, usual_step(sample.history)
+    days = step / DAY
+    if days < 1:
+        cycles = {round(1 / days): DAY, round(7 / days): WEEK}
+    elif days == 1:
+        cycles = {7: WEEK, 364: 52 * WEEK} if has_weekends(history.time) else {5: WEEK}
+    elif days == 7:
+        cycles = {52: 52 * WEEK}
+    else:
+        cycles = {round(365 / days): MONTHS_A_YEAR} if 28 <= days <= 92 else {}
+    return {steps: length for steps, length in cycles.items() if _repeats(history, steps, length)}
+
+
+def _repeats(history: History, steps: int, length: np.timedelta64) -> bool:
+    same_point = history.at(history.series, _earlier(history.time, length, 1))
+    known = ~np.isnan(same_point)
+    lags = {max(1, round(steps * share)) for share in (0.25, 0.5, 0.75)}
+    others = np.stack([history.runs.lagged(history.value, lag, np.nan) for lag in lags])
+    known &= ~np.isnan(others).any(axis=0)
+    if known.sum() < max(8, steps // 2):
+        return False
+    value = history.value[known]
+    return bool(
+        np.abs(value - same_point[known]).mean()
+        < SEASONAL_GAIN * np.abs(value - others[:, known]).mean()
+    )
+
+
+def _seasonal_naive(sample: Sample, length: np.timedelta64) -> Floats:
+    """The value a whole number of seasons before the target, the newest known at the origin."""
+    unit = "datetime64[M]" if _in_months(length) else "datetime64[ns]"
+    ahead = sample.target.astype(unit) - sample.origin.astype(unit)
+    seasons_back = np.maximum(-(-ahead // length), 1)
+    return sample.history.at(sample.series, _earlier(sample.target, length, seasons_back))
+
+
+def _in_months(length: np.timedelta64) -> bool:
+    return np.datetime_data(length.dtype)[0] == "M"
+
+
+def _earlier(times: Times, length: np.timedelta64, count: int | Times) -> Times:
+    if not _in_months(length):
+        return times - count * length
+    month = times.astype("datetime64[M]")
+    start, end = month.astype(times.dtype), (month + 1).astype(times.dtype)
+    then = month - count * length
+    # Month ends stay month ends, whatever February does.
+    from_end = pd.DatetimeIndex(times).is_month_end
+    return np.where(
+        from_end,
+        (then + 1).astype(times.dtype) - (end - times),
+        then.astype(times.dtype) + (times - start),
+    )

@@ -1,0 +1,24 @@
+"""`hindcheck explain [RULE]`."""
+
+import argparse
+import difflib
+
+from hindcheck.findings import AuditError
+from hindcheck.rules import RULES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rule", nargs="?", help="leave out to list every rule")
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.rule is None:
+        width = max(map(len, RULES))
+        print("\n".join(f"{name:{width}}  {RULES[name].summary}" for name in sorted(RULES)))
+    elif options.rule in RULES:
+        print(f"{options.rule}: {RULES[options.rule].explanation}")
+    else:
+        nearest = difflib.get_close_matches(options.rule, RULES, n=1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "`hindcheck explain` lists them."
+        raise AuditError(f"There is no rule called {options.rule}. {hint}")
+    return 0

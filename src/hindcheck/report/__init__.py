@@ -1,0 +1,1 @@
+"""One audit, several formats."""

@@ -1,0 +1,28 @@
+"""An audit as one JSON object."""
+
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+from hindcheck.auditing import Audit
+
+
+def to_json(audit: Audit) -> str:
+    """Undefined and infinite numbers become null, as JSON has neither."""
+    findings = [
+        asdict(finding) | {"effect": {k: _plain(float(v)) for k, v in finding.effect.items()}}
+        for finding in audit.findings
+    ]
+    scores = [{k: _plain(v) for k, v in row.items()} for row in audit.scores.to_dict("records")]
+    report = {
+        "findings": findings,
+        "scores": scores,
+        "notes": list(audit.notes),
+        "runs": audit.runs,
+    }
+    return json.dumps(report, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,49 @@
+"""The one list of rules, and how a function joins it."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hindcheck.findings import Finding
+
+Check = TypeVar("Check", bound=Callable[..., Iterable[Finding]])
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A named check. Like a pytest test, it asks for its inputs by the names of its parameters."""
+
+    name: str
+    check: Callable[..., Iterable[Finding]]
+
+    @property
+    def explanation(self) -> str:
+        return inspect.getdoc(self.check) or ""
+
+    @property
+    def summary(self) -> str:
+        return self.explanation.partition("\n")[0]
+
+    @property
+    def inputs(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self.check).parameters
+
+    def __call__(self, **inputs: Any) -> list[Finding]:
+        """Run on the inputs that it takes. With none of them, or without one it needs, do nothing."""
+        given = {name: inputs[name] for name in self.inputs if name in inputs}
+        needed = {name for name, each in self.inputs.items() if each.default is each.empty}
+        return list(self.check(**given)) if given and needed <= set(given) else []
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(name: str) -> Callable[[Check], Check]:
+    """Add a function to the list. Its docstring is what `hindcheck explain` prints."""
+
+    def register(check: Check) -> Check:
+        RULES[name] = Rule(name, check)
+        return check
+
+    return register

@@ -1,0 +1,189 @@
+"""Each model against its baseline: pooled, by series and by horizon."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hindcheck import stats
+from hindcheck.arrays import Floats, ratio
+from hindcheck.benchmark import Benchmark, OriginGroups
+from hindcheck.forecasts import Forecasts
+from hindcheck.stats.accuracy import Loss
+from hindcheck.stats.comparison import Test
+
+Outcome = Literal["better", "tie", "worse", "identical", "untested"]
+
+SIGNIFICANCE = 0.05
+PLAINLY_WORSE = 1.5
+"""A relative MAE that loses without a test, given `ENOUGH_ROWS`."""
+ENOUGH_ROWS = 30
+ROUNDING = 1e-6
+"""A forecast that differs from the baseline by less than this share of its error is identical."""
+
+
+class Score(NamedTuple):
+    """One model against the baseline on one set of rows. No series or horizon means pooled."""
+
+    model: str
+    series: str | None
+    horizon: int | None
+    baseline: str
+    n: int
+    independent_origins: int
+    mae: float
+    rmse: float
+    baseline_mae: float
+    baseline_rmse: float
+    relative_mae: float
+    relative_rmse: float
+    excess_loss: float
+    """The mean loss differential over origins, as a share of the baseline's loss."""
+    excess_loss_margin: float
+    """Half the width of its 95% interval."""
+    identical: bool
+    p_value: float
+    p_holm: float
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.identical:
+            return "identical"
+        if self.relative_mae > PLAINLY_WORSE and self.n >= ENOUGH_ROWS:
+            return "worse"
+        if np.isnan(self.p_holm):
+            return "untested"
+        if self.p_holm >= SIGNIFICANCE:
+            return "tie"
+        return "better" if self.excess_loss < 0 else "worse"
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One model's scorable rows, their benchmark and its scores."""
+
+    forecasts: Forecasts
+    benchmark: Benchmark
+    test: Test
+    loss: Loss
+    pooled: Score
+    by_series: pd.DataFrame
+    """The fields of `Score` as columns; no rows if there is only one series."""
+    by_horizon: pd.DataFrame
+    """Likewise."""
+
+    @property
+    def model(self) -> str:
+        return self.forecasts.model
+
+    @property
+    def error(self) -> Floats:
+        return stats.loss(self.forecasts.sample.actual, self.forecasts.point)
+
+    @cached_property
+    def track_relative_mae(self) -> Floats:
+        tracks = self.forecasts.sample.tracks
+        return ratio(tracks.sum(self.error), tracks.sum(self.benchmark.error))
+
+    def against(self, rival: Floats) -> tuple[float, float]:
+        """The pooled loss over that of another forecast of the same rows, and the p-value."""
+        actual = self.forecasts.sample.actual
+        ours = stats.loss(actual, self.forecasts.point, self.loss)
+        theirs = stats.loss(actual, rival, self.loss)
+        _, _, p_value = self.benchmark.pooled.test(ours - theirs, self.test)
+        return float(ratio(ours.sum(), theirs.sum())), float(p_value[0])
+
+
+def score(
+    forecasts: Iterable[Forecasts], *, test: Test = "ewc", loss: Loss = "absolute"
+) -> list[Scored]:
+    """Score every model that has a row to score.
+
+    Holm's correction counts each kind of row as one family: the pooled rows of all models, all
+    pairs of model and series, and all pairs of model and horizon.
+    """
+    benchmark_of = cache(Benchmark.of)
+    entries = [
+        (model.take(benchmark.rows, benchmark.sample), benchmark)
+        for model in forecasts
+        if len(model.sample) and (benchmark := benchmark_of(model.sample)).rows.any()
+    ]
+    tables = [_tables(model, benchmark, test, loss) for model, benchmark in entries]
+    for family in zip(*tables, strict=True):
+        _correct(
+            [t for t, (model, _) in zip(family, entries, strict=True) if not model.is_baseline]
+        )
+    return [
+        Scored(model, benchmark, test, loss, rows_of(pooled)[0], by_series, by_horizon)
+        for (model, benchmark), (pooled, by_series, by_horizon) in zip(entries, tables, strict=True)
+    ]
+
+
+def rows_of(table: pd.DataFrame) -> list[Score]:
+    return [Score._make(row) for row in table.itertuples(index=False)]
+
+
+def score_table(scores: Sequence[Scored]) -> pd.DataFrame:
+    """Every score as one table, each model's pooled row first."""
+    parts = [
+        part.astype({"series": object, "horizon": object})
+        for scored in scores
+        for part in (pd.DataFrame([scored.pooled]), scored.by_series, scored.by_horizon)
+        if len(part)
+    ]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=Score._fields)
+
+
+def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> list[pd.DataFrame]:
+    sample = model.sample
+    error, baseline_error = stats.loss(sample.actual, model.point), benchmark.error
+    squared, baseline_squared = error**2, baseline_error**2
+    differential = error - baseline_error if loss == "absolute" else squared - baseline_squared
+    distance = stats.loss(benchmark.baseline, model.point)
+
+    def table(groups: OriginGroups, series: Any = None, horizon: Any = None) -> pd.DataFrame:
+        mae, baseline_mae = groups.mean(error), groups.mean(baseline_error)
+        mse, baseline_mse = groups.mean(squared), groups.mean(baseline_squared)
+        identical = groups.mean(distance) <= ROUNDING * baseline_mae
+        excess, margin, p_value = groups.test(differential, test)
+        unit = baseline_mae if loss == "absolute" else baseline_mse
+        columns = {
+            "model": model.model,
+            "series": series,
+            "horizon": horizon,
+            "baseline": benchmark.name,
+            "n": groups.rows.sizes,
+            "independent_origins": -(-groups.origin_counts // groups.overlap),
+            "mae": mae,
+            "rmse": np.sqrt(mse),
+            "baseline_mae": baseline_mae,
+            "baseline_rmse": np.sqrt(baseline_mse),
+            "relative_mae": np.where(identical, 1.0, ratio(mae, baseline_mae)),
+            "relative_rmse": np.where(identical, 1.0, np.sqrt(ratio(mse, baseline_mse))),
+            "excess_loss": ratio(excess, unit),
+            "excess_loss_margin": ratio(margin, unit),
+            "identical": identical,
+            "p_value": np.where(identical, np.nan, p_value),
+        }
+        return pd.DataFrame(columns | {"p_holm": columns["p_value"]})
+
+    pooled = table(benchmark.pooled)
+    by_series = by_horizon = pooled.iloc[:0]
+    if len(sample.names) > 1:
+        groups = benchmark.by_series
+        by_series = table(groups, series=np.array(sample.names, dtype=object)[groups.keys])
+    if np.ptp(sample.horizon):
+        by_horizon = table(benchmark.by_horizon, horizon=benchmark.by_horizon.keys)
+    return [pooled, by_series, by_horizon]
+
+
+def _correct(family: list[pd.DataFrame]) -> None:
+    tables = [table for table in family if len(table)]
+    if tables:
+        corrected = stats.holm(np.concatenate([table["p_value"] for table in tables]))
+        ends = np.cumsum([len(table) for table in tables])
+        for table, values in zip(tables, np.split(corrected, ends[:-1]), strict=True):
+            table["p_holm"] = values

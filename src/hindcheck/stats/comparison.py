@@ -1,0 +1,78 @@
+"""Diebold-Mariano tests: is the mean of a serially correlated loss differential zero?
+
+Origins run along the last axis, so one call can test many series of one length.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft, special
+
+from hindcheck.arrays import Floats, floats, ratio
+
+Test = Literal["ewc", "hln"]
+
+MIN_INDEPENDENT_ORIGINS = 10
+"""With fewer origins whose targets do not overlap, there is no valid test."""
+
+
+@dataclass(frozen=True)
+class MeanTest:
+    """A t-test of a mean. Where there is no valid test, the standard error and all else is NaN."""
+
+    mean: Floats
+    standard_error: Floats
+    df: int
+
+    @property
+    def statistic(self) -> Floats:
+        return ratio(self.mean, self.standard_error)
+
+    @property
+    def p_value(self) -> Floats:
+        """Two-sided."""
+        return floats(2 * special.stdtr(self.df, -np.abs(self.statistic)))
+
+    @property
+    def margin(self) -> Floats:
+        """Half the width of the 95% interval around the mean."""
+        return floats(special.stdtrit(self.df, 0.975) * self.standard_error)
+
+
+def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
+    """Newey-West variance at lag h-1 with the Harvey-Leybourne-Newbold factor.
+
+    This is R's `forecast::dm.test(varestimator="bartlett")`. It rejects too often at long horizons.
+    """
+    values = floats(differential)
+    n = values.shape[-1]
+    centred = values - values.mean(axis=-1, keepdims=True)
+    variance = np.square(centred).sum(axis=-1)
+    for lag in range(1, horizon):
+        products = centred[..., lag:] * centred[..., :-lag]
+        variance += 2 * (1 - lag / horizon) * products.sum(axis=-1)
+    factor = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
+    return MeanTest(values.mean(axis=-1), np.sqrt(ratio(variance / n**2, factor)), n - 1)
+
+
+def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
+    """The equal-weighted cosine test: the variance comes from the slowest `df` cosine waves."""
+    values = floats(differential)
+    n = values.shape[-1]
+    df = max(1, int(min(0.4 * n ** (2 / 3), 2 * n ** (1 / 3), n / (2 * horizon))))
+    waves = fft.dct(values, norm="ortho")[..., 1 : df + 1]
+    return MeanTest(values.mean(axis=-1), np.sqrt(np.square(waves).mean(axis=-1) / n), df)
+
+
+def diebold_mariano(differential: ArrayLike, horizon: int = 1, test: Test = "ewc") -> MeanTest:
+    """Test one loss differential for each origin, model minus baseline: negative is better.
+
+    `horizon` counts the origins that one target spans. There is no p-value when origins are too
+    few, or when the losses never differ.
+    """
+    values = floats(differential)
+    if values.shape[-1] < MIN_INDEPENDENT_ORIGINS * horizon:
+        return MeanTest(values.mean(axis=-1), np.full(values.shape[:-1], np.nan), 1)
+    return {"ewc": ewc, "hln": hln}[test](values, horizon)
