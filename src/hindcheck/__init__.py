@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hindcheck.auditing import Audit as Audit
     from hindcheck.auditing import audit as audit
+    from hindcheck.checking import check as check
     from hindcheck.findings import AuditError as AuditError
     from hindcheck.findings import Finding as Finding
     from hindcheck.findings import Status as Status
@@ -21,6 +22,7 @@ _HOMES = {
     "Sample": "forecasts",
     "Status": "findings",
     "audit": "auditing",
+    "check": "checking",
 }
 __all__ = list(_HOMES)
 

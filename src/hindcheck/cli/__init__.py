@@ -9,6 +9,7 @@ from importlib.metadata import version
 from hindcheck.findings import AuditError
 
 COMMANDS = {
+    "check": "audit forecast files as they are",
     "explain": "say what a rule finds, why it matters and how to fix it",
 }
 

@@ -1,0 +1,1 @@
+"""From someone's files or DataFrames to `Forecasts`."""
