@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from hindcheck.findings import Status as Status
     from hindcheck.forecasts import Forecasts as Forecasts
     from hindcheck.forecasts import Sample as Sample
+    from hindcheck.probe import Pipeline as Pipeline
+    from hindcheck.probe import assert_no_lookahead as assert_no_lookahead
 
 # Names load on first use: every pytest run imports this package for its plugin.
 _HOMES = {
@@ -19,8 +21,10 @@ _HOMES = {
     "AuditError": "findings",
     "Finding": "findings",
     "Forecasts": "forecasts",
+    "Pipeline": "probe",
     "Sample": "forecasts",
     "Status": "findings",
+    "assert_no_lookahead": "probe",
     "audit": "auditing",
     "check": "checking",
 }

@@ -1,0 +1,32 @@
+"""Find look-ahead by altering the future and running a pipeline again."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hindcheck.findings import AuditError, Status
+from hindcheck.probe.engine import probe
+from hindcheck.probe.function import Pipeline
+from hindcheck.probe.result import Leak, ProbeResult
+from hindcheck.probe.runner import Rerunnable
+
+__all__ = ["Leak", "Pipeline", "ProbeResult", "Rerunnable", "assert_no_lookahead", "probe"]
+
+
+def assert_no_lookahead(
+    pipeline: Rerunnable | Callable[[Any], Any], data: Any = None, **options: Any
+) -> ProbeResult:
+    """Raise AssertionError if the pipeline looks ahead, and AuditError if that cannot be told.
+
+    Give it a `Pipeline` or a `Script`, or a function and its data. The options are those of
+    `probe` and, with a function, those of `Pipeline`.
+    """
+    __tracebackhide__ = True
+    if callable(pipeline):
+        own = {name: options.pop(name) for name in Pipeline.__annotations__ if name in options}
+        pipeline = Pipeline(pipeline, data, **own)
+    result = probe(pipeline, **options)
+    if result.status is Status.FAIL:
+        raise AssertionError(str(result))
+    if result.status is not Status.PASS:
+        raise AuditError(str(result))
+    return result

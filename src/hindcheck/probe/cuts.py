@@ -1,0 +1,55 @@
+"""Choose where to cut. Some leaks show at only a few origins, so those come first."""
+
+from itertools import cycle, islice, zip_longest
+
+import numpy as np
+
+from hindcheck.probe.alter import Alteration, Style
+from hindcheck.probe.history import History
+from hindcheck.probe.times import Floats, Ints
+
+_STYLES: tuple[Style, ...] = ("rise", "swing", "fall")
+_ODD_ROWS = 4  # of each kind
+
+
+def plan(history: History, origins: Ints, most: int | None) -> list[Alteration]:
+    """Alterations in order of promise: `most` of them, or with None one at every origin."""
+    origins = np.unique(origins[(origins >= 0) & (origins < len(history.timeline) - 1)])
+    if not len(origins):
+        return []
+    first = int(origins[0])
+    gaps, jumps = _oddness(history)
+    odd = zip_longest(_highest(gaps, origins), _highest(jumps, origins))
+    # Steps of the golden ratio cover the period evenly and fall on every day of the week.
+    spread = origins[((0.5 + 0.618034 * np.arange(64)) % 1 * len(origins)).astype(int)].tolist()
+    cuts = [first, spread[0], *(cut for pair in odd for cut in pair), *spread[1:4], origins[-1]]
+    cuts += [*spread, *origins]
+    distinct = dict.fromkeys(int(cut) for cut in cuts if cut is not None)
+
+    styles = cycle(_STYLES)
+    trials = [Alteration(cut, "swing" if cut == first else next(styles)) for cut in distinct]
+    # All of the test period follows the first origin, so a choice made on it flips there soonest.
+    trials.insert(2, Alteration(first, "fall"))
+    trials.insert(7, Alteration(first, "rise"))
+    return list(islice(trials, most))
+
+
+def _oddness(history: History) -> tuple[Floats, Floats]:
+    """For each step, how much its being missing stands out, and how unusual its move is."""
+    gaps, jumps = np.zeros((2, len(history.timeline)))
+    for _, steps, values in history.measurements():
+        steps, values = steps[np.isfinite(values)], values[np.isfinite(values)]
+        if len(values) < 3:
+            continue
+        # The last missing step before each value: a fill from the future reaches it first.
+        missing = steps[1:][np.diff(steps) > 1] - 1
+        gaps[missing] += 1 / max(len(missing), 1)
+        moves = np.abs(np.diff(np.log(values) if values.min() > 0 else values))
+        if moves.any():
+            np.maximum.at(jumps, steps[1:], moves / moves.mean())
+    return gaps, np.where(jumps > 5, jumps, 0)
+
+
+def _highest(scores: Floats, origins: Ints) -> list[int]:
+    best = origins[np.argsort(-scores[origins], kind="stable")[:_ODD_ROWS]]
+    return [int(step) for step in best if scores[step] > 0]

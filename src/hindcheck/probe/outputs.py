@@ -1,0 +1,177 @@
+"""What a run forecast, in a form that can be compared with another run's."""
+
+import re
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import AuditError
+from hindcheck.probe.inside import names
+from hindcheck.probe.inside.sheets import Columns, Sheet
+from hindcheck.probe.times import Floats, Ints, Mask, as_dates
+
+_ORIGIN = re.compile(r"(?i)origin|cutoff|as_?of|made|issue|forecast_(date|time)|reference")
+_KEY = re.compile(
+    r"(?i)h|horizon|lead|step|quantile|level|fold|seed|model|ticker|symbol|series|store|item|.*id"
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    """Forecasts, one row an origin or a target, and whatever tells when each was made."""
+
+    name: str
+    values: Floats
+    """A row has several values when it holds several models, horizons or classes."""
+    columns: Sequence[str]
+    rounding: float
+    """Differences up to this share of the forecasts' size are rounding."""
+    keys: "pd.Index[Any] | None" = None
+    """What identifies a row in another run. Without keys, its place does."""
+    origins: Ints | None = None
+    dates: Ints | None = None
+    """Times that may be origins or targets."""
+    numbers: Ints | None = None
+    """An integer index, which often still counts the rows of the data."""
+    actual: Floats | None = None
+
+    def rows_in(self, other: "Output") -> Ints:
+        """Where each of these rows is in `other`, and -1 where it is gone."""
+        if self.keys is not None and other.keys is not None:
+            return np.asarray(other.keys.get_indexer(self.keys), dtype=np.int64)
+        rows = np.arange(len(self.values))
+        return np.where(rows < len(other.values), rows, -1)
+
+    def values_in(self, other: "Output") -> Floats:
+        """`other`'s forecasts, laid out like these. Those that it lacks are NaN."""
+        rows = self.rows_in(other)
+        columns = pd.Index(other.columns).get_indexer(pd.Index(self.columns))
+        padded = np.pad(other.values, (0, 1), constant_values=np.nan)  # what -1 picks
+        return padded[np.ix_(rows, columns)]
+
+    def changed_in(self, other: "Output") -> Mask:
+        """Which values differ by more than rounding. Becoming NaN, or ceasing to be, counts."""
+        return differs(self.values, self.values_in(other), self.rounding)
+
+
+def differs(old: Floats, new: Floats, rounding: float) -> Mask:
+    size = np.ma.masked_invalid(np.abs(old)).mean(axis=0)
+    tolerance = rounding * np.ma.filled(size, 0)
+    return np.asarray(~np.isclose(new, old, rtol=0, atol=tolerance, equal_nan=True))
+
+
+def read_output(
+    name: str,
+    sheet: Sheet,
+    actual: Sheet | None = None,
+    *,
+    chosen: Sequence[str] = (),
+    time_column: str | None = None,
+    inputs: Collection[str] = (),
+) -> Output:
+    """Sort a sheet's columns into forecasts, actuals, times and keys.
+
+    `chosen` names the forecast columns, if the user did. `inputs` are the data's own columns.
+    """
+    if missing := [column for column in chosen if column not in sheet["columns"]]:
+        raise AuditError(
+            f"{name} has no column {missing[0]!r}. It has {', '.join(sheet['columns'])}."
+        )
+    index = sheet["index"] or (actual["index"] if actual else {})
+    if actual and not _times(index, time_column):
+        index = actual["index"] or index
+    labels = {f"index {level}": values for level, values in index.items()}
+    times = _times({**labels, **sheet["columns"]}, time_column)
+    rest = {column: values for column, values in sheet["columns"].items() if column not in times}
+
+    forecasts = list(chosen) or _forecast_columns(rest, inputs)
+    if not forecasts:
+        raise AuditError(f"{name} holds no forecasts. Its columns: {', '.join(sheet['columns'])}.")
+    others = {column: values for column, values in rest.items() if column not in forecasts}
+    if actual is None:
+        outcomes = {column: v for column, v in others.items() if _is_outcome(column, v, inputs)}
+        outcomes = dict(sorted(outcomes.items(), key=lambda c: not names.is_actual(c[0]))[:1])
+    else:
+        outcomes = {c: v for c, v in actual["columns"].items() if v.dtype.kind != "M"}
+
+    keys: Columns = {c: v for c, v in others.items() if _KEY.fullmatch(c) or _is_text_key(c, v)}
+    keys |= {level: values for level, values in labels.items() if values.dtype.kind == "U"} | times
+    origin = next((column for column in times if _ORIGIN.search(column)), None)
+    if origin is None and len(times) > 1:
+        origin = min(times, key=lambda column: np.median(times[column]))
+        if all(np.array_equal(times[origin], other) for other in times.values()):
+            origin = None
+    numbers = [values for values in labels.values() if values.dtype.kind in "iu"]
+    values = _numbers({column: rest[column] for column in forecasts})
+    return Output(
+        name,
+        values,
+        forecasts,
+        rounding=_rounding(values),
+        keys=_unique(keys) if times else None,
+        origins=times[origin] if origin else None,
+        dates=next((times[column] for column in times if column != origin), None),
+        numbers=numbers[0].astype(np.int64) if len(numbers) == 1 else None,
+        actual=_numbers(outcomes) if outcomes else None,
+    )
+
+
+def _times(columns: Columns, time_column: str | None) -> dict[str, Ints]:
+    times = {}
+    for name, values in columns.items():
+        if values.dtype.kind == "f":
+            continue
+        if (dates := as_dates(pd.Series(values), name)) is not None:
+            times[name] = dates
+        elif values.dtype.kind in "iu" and (
+            name.removeprefix("index ") == time_column or _ORIGIN.fullmatch(name)
+        ):
+            times[name] = values.astype(np.int64)
+    return times
+
+
+def _forecast_columns(columns: Columns, inputs: Collection[str]) -> list[str]:
+    if len(columns) == 1:
+        return list(columns)
+    if named := [name for name in columns if names.is_forecast(name)]:
+        return named
+    return [
+        name
+        for name, values in columns.items()
+        if values.dtype.kind in "biuf"
+        and not (_KEY.fullmatch(name) or names.is_error(name) or names.is_actual(name))
+        and not (name in inputs and any(other not in inputs for other in columns))
+        and not re.fullmatch(r"(?i)|unnamed.*|index", name)
+    ]
+
+
+def _is_outcome(name: str, values: Any, inputs: Collection[str]) -> bool:
+    return values.dtype.kind in "biuf" and (names.is_actual(name) or name in inputs)
+
+
+def _is_text_key(name: str, values: Any) -> bool:
+    return values.dtype.kind == "U" and not (names.is_actual(name) or names.is_error(name))
+
+
+def _numbers(columns: Columns) -> Floats:
+    """A class that is named in text gets a number that is the same in every run."""
+    code = np.vectorize(lambda text: zlib.crc32(text.encode()), otypes=[float])
+    return np.column_stack(
+        [code(v) if v.dtype.kind == "U" else v.astype(float) for v in columns.values()]
+    )
+
+
+def _rounding(values: Floats) -> float:
+    with np.errstate(over="ignore"):
+        single = np.array_equal(values, values.astype(np.float32), equal_nan=True)
+    return 4e-6 if single else 1e-8
+
+
+def _unique(keys: Columns) -> "pd.Index[Any]":
+    frame = pd.DataFrame(keys)
+    repeat = frame.groupby(list(keys), dropna=False).cumcount()
+    return pd.MultiIndex.from_frame(frame.assign(**{" repeat": repeat}))

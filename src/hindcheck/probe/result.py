@@ -1,0 +1,53 @@
+"""What a probe found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from hindcheck.findings import Finding, Location, Status
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Proof of look-ahead: forecasts made by `cut` changed when only later data did."""
+
+    output: str
+    cut: str
+    origin: str
+    """When the forecast that moved most was made."""
+    before: float
+    after: float
+    """That forecast on the real data and on the altered data."""
+    reach: int
+    """The leak looks at least this many steps past an origin."""
+    runs: pd.DataFrame
+    """Where the runs part: `origin`, `control`, `altered` and `made_by_cut`, a forecast a row."""
+    replay: str
+    location: Location | None = None
+    source: str = ""
+    """The guilty statement."""
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    finding: Finding
+    """Of the rule `lookahead`: a pass, a fail, or an error that says why there is no verdict."""
+    runs: int
+    """Runs of the pipeline that the verdict took."""
+    runs_to_locate: int = 0
+    origins_tried: int = 0
+    origins: int = 0
+    inferred: Sequence[str] = ()
+    leak: Leak | None = None
+
+    @property
+    def status(self) -> Status:
+        return self.finding.status
+
+    def __str__(self) -> str:
+        finding = self.finding
+        lines = [f"{finding.location or finding.subject}: {finding.message}", finding.fix]
+        if self.leak:
+            lines.append(f"Replay: {self.leak.replay}")
+        return "\n".join(filter(None, lines))
