@@ -13,6 +13,7 @@ from hindcheck.readers.options import CheckOptions, choices, flag
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, Excel, Parquet or JSON")
     parser.add_argument("--actuals", metavar="FILE", help="what really happened, and its past")
+    parser.add_argument("--claims", metavar="FILE", help="what is claimed of them, in TOML")
     for option in fields(CheckOptions):
         how: dict[str, Any] = {"metavar": option.metadata["metavar"]}
         if option.type is bool:
@@ -32,4 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     given = {each.name: getattr(options, each.name) for each in fields(CheckOptions)}
     chosen = CheckOptions(**{name: value for name, value in given.items() if value is not None})
-    return publish(check_with(options.files, options.actuals, chosen), options)
+    stated = {}
+    if options.claims:
+        from hindcheck.claims import read_claims
+
+        stated = read_claims(options.claims).inputs
+    return publish(check_with(options.files, options.actuals, chosen, **stated), options)

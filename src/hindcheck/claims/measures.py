@@ -1,0 +1,94 @@
+"""Claims about one model alone: a stated figure, and the coverage of its intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from hindcheck.benchmark import OriginGroups
+from hindcheck.claims.duels import Scope
+from hindcheck.claims.kinds import Calibrated, Figure
+from hindcheck.claims.metrics import METRICS, Rows
+from hindcheck.claims.verdict import Verdict, number
+from hindcheck.findings import AuditError, Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.scores import SIGNIFICANCE, Scored
+
+
+def judge_figure(claim: Figure, whole: Forecasts, scored: Scored, scope: Scope) -> Verdict:
+    metric = METRICS[claim.metric]
+    # An author's RMSE covers every row with an actual, even one that has no baseline.
+    model = scored.forecasts if metric.needs_baseline else whole
+    sample = model.sample
+    baseline = scored.benchmark.baseline if metric.needs_baseline else sample.last
+    rows = scope.rows(sample) & ~np.isnan(sample.actual) & ~sample.repeated
+    value = metric.measure(
+        Rows(sample.actual[rows], model.point[rows], sample.last[rows], baseline[rows])
+    )
+    if np.isnan(value):
+        raise AuditError(f"The {metric.title} of {model.model} is undefined on these rows.")
+    low, high = claim.bounds
+    rounding = 1e-9 * abs(value)
+    effect = {"value": value, "low": low, "high": high, "rows": int(rows.sum())}
+    measured = (
+        f"On {rows.sum():,} rows the {metric.title} of {model.model} is "
+        f"{number(value, metric.is_share)}, and the claim says {claim.stated}."
+    )
+    if low - rounding <= value <= high + rounding:
+        # "MAPE is at most 5" holds for any model if 5 is read as 500%.
+        if metric.is_share and claim.at_most and not claim.at_most.percent and high > 1:
+            raise AuditError(f'{claim.at_most} means {high:.0%}. Write "{claim.at_most}%".')
+        return Verdict(Status.PASS, f"Confirmed. {measured}", effect=effect)
+    fix = "Correct the figure, or check that these are the forecasts it came from."
+    if low <= 100 * value <= high:
+        fix = 'If the figure is a percentage, write it in quotes with its sign, as in "54.1%".'
+    return Verdict(Status.FAIL, f"Contradicted. {measured}", fix, effect)
+
+
+class Coverage(NamedTuple):
+    share: float
+    rows: int
+    margin: float
+    p_value: float
+
+
+def coverage_test(claim: Calibrated, scored: Scored, scope: Scope) -> Coverage:
+    model, level = scored.forecasts, float(claim.calibrated)
+    bands = {round(quantile, 6): values for quantile, values in model.quantiles.items()}
+    ends = round((1 - level) / 2, 6), round((1 + level) / 2, 6)
+    if not set(ends) <= set(bands):
+        has = f"it has {', '.join(map(str, bands))}" if bands else "it has none"
+        raise AuditError(f"{model.model} needs the quantiles {ends[0]} and {ends[1]}, and {has}.")
+    lower, upper, actual = bands[ends[0]], bands[ends[1]], model.sample.actual
+    rows = scope.rows(model.sample) & ~np.isnan(lower + upper)
+    if not (count := int(rows.sum())):
+        raise AuditError(f"{model.model} gives no interval on these rows.")
+    inside = ((lower <= actual) & (actual <= upper))[rows]
+    groups = OriginGroups(model.sample.take(rows), np.zeros(count, dtype=np.int64))
+    _, margin, p_value = groups.test(inside - level, scored.test)
+    # A run of hits has no variance of its own: it is never surer than independent rows would be.
+    error = np.sqrt(level * (1 - level) / count)
+    return Coverage(
+        float(inside.mean()),
+        count,
+        float(np.maximum(margin[0], special.ndtri(0.975) * error)),
+        float(np.maximum(p_value[0], 2 * special.ndtr(-abs(inside.mean() - level) / error))),
+    )
+
+
+def judge_coverage(claim: Calibrated, coverage: Coverage, comparisons: int) -> Verdict:
+    level, within = float(claim.calibrated), float(claim.within)
+    effect = {"value": coverage.share, "rows": coverage.rows, "p_value": coverage.p_value}
+    held = f"The {100 * level:g}% intervals hold {coverage.share:.1%} of {coverage.rows:,} actuals"
+    if np.isnan(coverage.p_value):
+        message = f"Not tested: there are too few independent origins. {held}."
+        return Verdict(Status.NOT_CHECKED, message, effect=effect)
+    held += f", give or take {100 * coverage.margin:.1f} points."
+    near = abs(coverage.share - level) <= within * (1 + 1e-9)
+    if not near and coverage.p_value * comparisons < SIGNIFICANCE:
+        fix = "Narrow the intervals." if coverage.share > level else "Widen the intervals."
+        return Verdict(Status.FAIL, f"Contradicted. {held}", fix, effect)
+    if near and coverage.margin <= 2 * within:
+        return Verdict(Status.PASS, f"Confirmed. {held}", effect=effect)
+    message = f"Neither confirmed nor contradicted. {held}"
+    return Verdict(Status.WARN, message, "Test on more data.", effect)

@@ -1,0 +1,75 @@
+"""The measures that a claim can name."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hindcheck import stats
+from hindcheck.arrays import Floats, ratio
+
+
+class Rows(NamedTuple):
+    actual: Floats
+    forecast: Floats
+    last: Floats
+    baseline: Floats
+
+
+class Metric(NamedTuple):
+    title: str
+    measure: Callable[[Rows], float]
+    loss: Callable[[Floats, Floats], Floats] | None = None
+    """The loss of each row by which the metric ranks forecasts, if it can be tested."""
+    needs_baseline: bool = False
+    is_share: bool = False
+
+
+def _squared(actual: Floats, forecast: Floats) -> Floats:
+    return stats.loss(actual, forecast, "squared")
+
+
+def _relative(actual: Floats, forecast: Floats) -> Floats:
+    return ratio(stats.loss(actual, forecast), np.abs(actual))
+
+
+METRICS = {
+    "mae": Metric("MAE", lambda r: stats.mae(r.actual, r.forecast), stats.loss),
+    "mse": Metric("MSE", lambda r: stats.mse(r.actual, r.forecast), _squared),
+    "rmse": Metric("RMSE", lambda r: stats.rmse(r.actual, r.forecast), _squared),
+    "mape": Metric("MAPE", lambda r: stats.mape(r.actual, r.forecast), _relative, is_share=True),
+    "r2": Metric("R²", lambda r: stats.r2(r.actual, r.forecast), _squared),
+    "relative_mae": Metric(
+        "relative MAE",
+        lambda r: stats.relative_mae(r.actual, r.forecast, r.baseline),
+        needs_baseline=True,
+    ),
+    "rmse_skill": Metric(
+        "RMSE skill",
+        lambda r: stats.rmse_skill(r.actual, r.forecast, r.baseline),
+        needs_baseline=True,
+        is_share=True,
+    ),
+    "out_of_sample_r2": Metric(
+        "out-of-sample R²",
+        lambda r: stats.out_of_sample_r2(r.actual, r.forecast, r.baseline),
+        needs_baseline=True,
+    ),
+    "direction": Metric(
+        "directional accuracy",
+        lambda r: stats.direction(r.actual - r.last, r.forecast - r.last),
+        needs_baseline=True,
+        is_share=True,
+    ),
+    "information_coefficient": Metric(
+        "information coefficient",
+        lambda r: stats.information_coefficient(r.actual - r.last, r.forecast - r.last),
+        needs_baseline=True,
+    ),
+}
+
+
+def metric_key(name: str) -> str:
+    """R², R^2 and "Relative MAE" as the keys of `METRICS` spell them."""
+    return re.sub(r"[\s-]+", "_", name.strip().casefold().replace("²", "2").replace("^", ""))

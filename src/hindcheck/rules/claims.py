@@ -1,0 +1,47 @@
+"""Stated conclusions against the results."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from hindcheck.findings import Finding, Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.rules.registry import rule
+from hindcheck.scores import Scored
+
+if TYPE_CHECKING:
+    from hindcheck.claims import Claim
+
+
+@rule("claim")
+def claim(
+    claims: "Sequence[Claim]",
+    forecasts: Sequence[Forecasts] = (),
+    scores: Sequence[Scored] = (),
+    findings: Sequence[Finding] = (),
+) -> Iterator[Finding]:
+    """Do the forecasts bear out what the paper or README says of them?
+
+    Conclusions get written from memory, from an earlier run, or from the one comparison in twenty
+    that came out well. Each claim in a claims file is measured again from the forecasts.
+
+    "A beats B" is confirmed only if A is significantly better on the rows that both forecast, from
+    the same origins. The p-value is Holm-corrected for every model, series and horizon that the
+    author could have picked instead. Against the baseline, A must also win by both MAE and RMSE,
+    and beat drift and the mean of the past. A tie, or too little data for a test, fails: skill was
+    claimed and not shown.
+
+    "A is best" fails if another model has less error, or did a different task. It warns if the lead
+    could be chance. A stated figure must lie within its tolerance, by default one unit of its last
+    digit. "Calibrated" fails if coverage is significantly off, and by more than 5 points.
+
+    To fix it, state what the results show.
+    """
+    from hindcheck.claims.judge import Judge
+
+    judge = Judge(claims, forecasts, scores, findings)
+    for each in claims:
+        if scores:
+            outcome = vars(judge.verdict(each))
+        else:
+            outcome = {"status": Status.ERROR, "message": "There are no forecasts to judge it by."}
+        yield Finding("claim", subject=each.statement, location=each.location, **outcome)
