@@ -57,7 +57,8 @@ def audit(
     for rule in sorted(RULES.values(), key=lambda rule: "findings" in rule.inputs):
         findings += rule(**inputs, findings=tuple(findings))
     findings.sort(key=lambda finding: list(Status).index(finding.status))
-    return Audit(findings, scored, [*notes, *_rows_scored(scored)])
+    runs = inputs["probe"].runs if "probe" in inputs else 0
+    return Audit(findings, scored, [*notes, *_rows_scored(scored)], runs)
 
 
 def _rows_scored(scores: Sequence[Scored]) -> list[str]:

@@ -1,8 +1,9 @@
 """The rows of a sample that can be scored, and the strongest baseline on them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, ratio
 from hindcheck.baselines import simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
 from hindcheck.stats.comparison import Test
+
+T = TypeVar("T")
 
 RANDOM_WALK_LIMIT = 0.1
 """A series is like a random walk if its own past explains less than this share of its moves."""
@@ -61,8 +64,9 @@ class OriginGroups:
 class Benchmark:
     """What every model on one sample is measured against."""
 
+    whole: Sample
     rows: Mask
-    """Which rows of the whole sample are scored."""
+    """Which of its rows are scored."""
     sample: Sample
     """Just those rows."""
     name: str
@@ -70,6 +74,7 @@ class Benchmark:
     """Every simple baseline; the others may be NaN where the strongest is not."""
     dropped: dict[str, int]
     """How many rows are not scored, by reason."""
+    _results: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
@@ -88,7 +93,13 @@ class Benchmark:
                 dropped[reason] = count
                 rows &= ~unfit
         kept = {key: values[rows] for key, values in baselines.items()}
-        return cls(rows, sample.take(rows), name, kept, dropped)
+        return cls(sample, rows, sample.take(rows), name, kept, dropped)
+
+    def once(self, compute: Callable[[Self], T]) -> T:
+        """A result that is the same for every model, computed for the first one that asks."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        return cast(T, self._results[compute])
 
     @property
     def baseline(self) -> Floats:
@@ -152,7 +163,7 @@ class Benchmark:
 
     @cached_property
     def random_walks(self) -> Mask:
-        """For each track, whether it moves like a market price: not seasonal, barely predictable."""
+        """For each track, whether it moves like a price: not seasonal, barely predictable."""
         return (self.predictability < RANDOM_WALK_LIMIT) & (len(self.baselines) == 1)
 
     @cached_property

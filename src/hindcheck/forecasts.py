@@ -70,6 +70,8 @@ class Sample:
     """The value at the origin, NaN where it is not known. Zero for returns."""
     kind: Kind
     history: History
+    has_own_actuals: bool
+    """Whether the actuals came with the rows, rather than from the history."""
     table_rows: Ints
     """Where each row stood in the table that it came from."""
 
@@ -117,7 +119,8 @@ class Sample:
         else:
             last = pick(known.value, known.row_at_origin(series, origin))
         labels = tuple(str(name) for name in names)
-        return cls(labels, series, origin, target, horizon, actual, last, kind, known, order)
+        own = "actual" in given
+        return cls(labels, series, origin, target, horizon, actual, last, kind, known, own, order)
 
     def __len__(self) -> int:
         return len(self.actual)

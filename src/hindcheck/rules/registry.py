@@ -30,7 +30,7 @@ class Rule:
         return inspect.signature(self.check).parameters
 
     def __call__(self, **inputs: Any) -> list[Finding]:
-        """Run on the inputs that it takes. With none of them, or without one it needs, do nothing."""
+        """Run on the inputs that it takes, if there are any and none that it needs is missing."""
         given = {name: inputs[name] for name in self.inputs if name in inputs}
         needed = {name for name, each in self.inputs.items() if each.default is each.empty}
         return list(self.check(**given)) if given and needed <= set(given) else []

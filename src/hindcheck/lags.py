@@ -1,0 +1,106 @@
+"""When a line of forecasts reacts to a move in the actuals: before it, on time or late."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from hindcheck import stats
+from hindcheck.arrays import Floats, ratio
+from hindcheck.scores import Scored
+
+MIN_ROWS = 30
+MAX_LAG = 400
+MAX_ROWS = 20_000
+"""A longer track is judged on its last rows, which is ample for a correlation."""
+SUSPECTS = 10
+"""Of many tracks, this many by each of two cheap signs get the full analysis."""
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """The correlation of news in the forecasts with news in the actuals some rows earlier.
+
+    News is what a series' own past does not explain. An honest forecast, however slow, starts to
+    respond at lag `due`. A negative lag is a response to moves after the target.
+    """
+
+    series: str
+    point: Floats
+    actual: Floats
+    due: int
+    is_level: bool
+    is_random_walk: bool
+    threshold: float
+    """The z-score that chance should not reach, given how many tracks and lags are searched."""
+
+    @property
+    def reach(self) -> int:
+        return min(len(self.point) // 2, MAX_LAG)
+
+    @cached_property
+    def _correlations(self) -> Floats:
+        ours, theirs = (_news(v, self.is_level) for v in (self.point, self.actual))
+        size = fft.next_fast_len(2 * len(ours))
+
+        def sums(left: Floats, right: Floats) -> Floats:
+            return np.asarray(fft.irfft(fft.rfft(left, size) * fft.rfft(right, size).conj(), size))
+
+        rows = np.ones(len(ours))
+        scale = np.sqrt(np.maximum(sums(ours**2, rows) * sums(rows, theirs**2), 1e-6))
+        return np.clip(sums(ours, theirs) / scale, -0.999, 0.999)
+
+    def at(self, first: int, last: int) -> Floats:
+        """The correlations from lag `first` to lag `last`."""
+        return self._correlations[np.arange(first, last + 1)]
+
+    def z(self, first: int, last: int) -> Floats:
+        """Those correlations in standard errors."""
+        pairs = len(self.point) - np.abs(np.arange(first, last + 1)) - 3
+        return np.asarray(np.arctanh(self.at(first, last)) * np.sqrt(pairs))
+
+    def errors_if_moved(self, rows: int) -> tuple[float, float]:
+        """The MAE as it stands and with each forecast moved `rows` earlier, on the same actuals."""
+        targets = np.arange(max(0, -rows), len(self.point) - max(0, rows))
+        actual = self.actual[targets]
+        return stats.mae(actual, self.point[targets]), stats.mae(actual, self.point[targets + rows])
+
+
+def responses(scored: Scored) -> Iterator[Response]:
+    """The response of each track that is long enough, the most suspicious first."""
+    sample, point, benchmark = scored.forecasts.sample, scored.forecasts.point, scored.benchmark
+    tracks = sample.tracks
+    long = np.flatnonzero(tracks.sizes >= MIN_ROWS)
+    if not len(long):
+        return
+    next_move = tracks.lagged(sample.move, -1)
+    foresight = tracks.correlation(point - sample.actual, next_move) * np.sqrt(tracks.sizes)
+    signs = (foresight, np.nan_to_num(scored.track_relative_mae))
+    suspects = np.concatenate([long[np.argsort(-sign[long])[:SUSPECTS]] for sign in signs])
+    for track in dict.fromkeys(suspects):
+        rows = tracks[track]
+        yield Response(
+            series=sample.name_of(rows.start),
+            point=point[rows][-MAX_ROWS:],
+            actual=sample.actual[rows][-MAX_ROWS:],
+            due=int(benchmark.track_lags[track]),
+            is_level=sample.kind == "level",
+            is_random_walk=bool(benchmark.random_walks[track]),
+            threshold=float(np.sqrt(4.5**2 + 2 * np.log(len(long)))),
+        )
+
+
+def _news(values: Floats, is_level: bool) -> Floats:
+    """Standardised residuals of a short autoregression, trimmed so that no one day decides."""
+    changes = _standardise(np.diff(values, prepend=values[0]) if is_level else values)
+    order = min(7, len(changes) // 20)
+    padded = np.concatenate([np.zeros(order), changes])
+    past = np.lib.stride_tricks.sliding_window_view(padded[:-1], order)
+    residuals = _standardise(changes - past @ np.linalg.lstsq(past, changes, rcond=None)[0])
+    return _standardise(np.clip(residuals, -2.5, 2.5))
+
+
+def _standardise(values: Floats) -> Floats:
+    return np.nan_to_num(ratio(values - values.mean(), values.std()), posinf=0, neginf=0)

@@ -1,0 +1,109 @@
+"""Does the forecast say anything about the coming move?"""
+
+import numpy as np
+
+from hindcheck import stats, wording
+from hindcheck.arrays import Floats, floats
+from hindcheck.findings import Status
+from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
+
+NEARLY_ALWAYS = 0.98
+
+
+@model_rule("copies-last-value")
+def copies_last_value(scored: Scored) -> Verdict | None:
+    """A forecast of levels must do more than repeat the last value.
+
+    A copy of yesterday's price draws a convincing chart and earns a high R², and knows nothing.
+    This looks for forecasts that correlate above 0.9 with the last value, lie nearer to it than to
+    their target, and do not beat it. It fails if they also lose to it, and warns otherwise.
+
+    Fix: forecast the change, and judge it against zero. Do not shift the forecasts: a lag of one
+    horizon is what copying looks like, and moving them earlier would be a look-ahead.
+    """
+    sample, point, score = scored.forecasts.sample, scored.forecasts.point, scored.pooled
+    if sample.kind != "level" or scored.benchmark.name != "last-value":
+        return None
+    tracks = sample.tracks
+    if tracks.sizes.max() < ENOUGH_ROWS:
+        return Verdict(Status.NOT_CHECKED, f"It takes {ENOUGH_ROWS} forecasts in a row to tell.")
+    likeness = float(np.average(tracks.correlation(point, sample.last), weights=tracks.sizes))
+    foresight = stats.information_coefficient(sample.move, scored.forecasts.move)
+    sizes = {"correlation": likeness, "information_coefficient": foresight}
+    nearer = stats.mse(sample.last, point) < score.rmse**2
+    if not (likeness > 0.9 and nearer) or score.outcome == "better":
+        return Verdict(Status.PASS, "The forecasts are no mere copy of the last value.", **sizes)
+    moves = "" if np.isnan(foresight) else f", their moves {foresight:+.2f} with the real ones"
+    return Verdict(
+        Status.FAIL if score.outcome == "worse" else Status.WARN,
+        f"The forecasts copy the last value: they correlate {likeness:.3f} with it{moves}, and "
+        f"their error is {score.relative_mae:.2f} times that of an exact copy.",
+        "Forecast the change instead of the level, and plot changes to see what the model knows.",
+        **sizes,
+    )
+
+
+def _calls(scored: Scored) -> Floats | None:
+    """The called direction by its sign, where direction is a fair question and calls were made."""
+    model = scored.forecasts
+    if model.probability_up is not None:
+        return model.probability_up - 0.5
+    if scored.pooled.identical or not scored.benchmark.is_random_walk:
+        return None
+    return model.move
+
+
+@model_rule("direction")
+def direction(scored: Scored) -> Verdict | None:
+    """Calls of up or down must beat the same call made every time.
+
+    Prices rise on more than half of all days, so "always up" scores 53 to 60% with no skill. This
+    passes when the model's hit rate is significantly above that of the better constant call, and
+    warns otherwise. It applies to series that move like market prices.
+
+    Fix: quote the hit rate only beside that of "always up".
+    """
+    calls, move = _calls(scored), scored.forecasts.sample.move
+    if calls is None:
+        return None
+    hits, rises = stats.direction(move, calls), stats.always_up(move)
+    name, constant = ("always up", move > 0) if rises >= 0.5 else ("never up", move <= 0)
+    gain = floats((calls > 0) == (move > 0)) - constant
+    _, _, (p_value,) = scored.benchmark.pooled.test(gain, scored.test)
+    sizes = {"direction": hits, "always_up": rises, "p_value": p_value}
+    size = f'right {hits:.1%} of the time, and "{name}" {constant.mean():.1%}'
+    if scored.pooled.independent_origins < stats.MIN_INDEPENDENT_ORIGINS:
+        return Verdict(
+            Status.NOT_CHECKED, f"Too few origins to test: direction is {size}.", **sizes
+        )
+    if gain.mean() > 0 and p_value < SIGNIFICANCE:
+        return Verdict(Status.PASS, f"Direction is {size} ({wording.p_value(p_value)}).", **sizes)
+    message = f"The model shows no skill at direction: it is {size}."
+    return Verdict(Status.WARN, message, f'Quote the hit rate only beside "{name}".', **sizes)
+
+
+@model_rule("constant-direction")
+def constant_direction(scored: Scored) -> Verdict | None:
+    """The called direction must not be the same on every row.
+
+    A classifier that finds no signal settles on the commoner class, and then shows that class's
+    share as its accuracy. This warns when 98% or more of at least 30 calls point one way.
+
+    Fix: treat the model as the constant it is; check the features and the class balance.
+    """
+    calls = _calls(scored)
+    if calls is None or len(calls) < ENOUGH_ROWS:
+        return None
+    ups, downs = float(np.mean(calls > 0)), float(np.mean(calls < 0))
+    hits = stats.direction(scored.forecasts.sample.move, calls)
+    if max(ups, downs) < NEARLY_ALWAYS:
+        return Verdict(Status.PASS, f"The model calls a rise on {ups:.1%} of rows.", share_up=ups)
+    return Verdict(
+        Status.WARN,
+        f"The model calls a {'rise' if ups > downs else 'fall'} on {max(ups, downs):.1%} of "
+        f"{len(calls):,} rows, so its hit rate of {hits:.1%} only counts how often that happened.",
+        "Treat it as a constant call, not as a signal.",
+        share_up=ups,
+        direction=hits,
+    )

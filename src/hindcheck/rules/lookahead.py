@@ -1,0 +1,121 @@
+"""Does a forecast use what was not yet known?"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hindcheck import lags, stats, wording
+from hindcheck.findings import Finding, Status
+from hindcheck.lags import Response
+from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.rules.registry import rule
+from hindcheck.scores import ENOUGH_ROWS, Scored
+
+if TYPE_CHECKING:
+    from hindcheck.probe import ProbeResult
+
+PROBE = "Run `hindcheck probe` on the script that made the forecasts."
+NEAR = 10
+"""A two-sided filter spreads its response over about this many rows."""
+IMPOSSIBLE = 1 / 3
+"""No honest forecast of a random walk has a relative MAE below this."""
+
+
+@rule("lookahead")
+def lookahead(
+    scores: Sequence[Scored] = (), probe: "ProbeResult | None" = None
+) -> Iterator[Finding]:
+    """A forecast must not depend on anything dated after its origin.
+
+    `hindcheck probe` tests this directly: it alters the future, runs the pipeline again, and fails
+    if an earlier forecast changes.
+
+    A forecast file can only show the gross cases: forecasts that equal their actuals, or respond to
+    moves after their target, as when they are shifted early or smoothed with a centred window. That
+    is found on 100 rows or more, for shifts up to a third of the track with noise up to half a
+    typical move. A file cannot show a scaler fitted on all the data, so it never passes this rule.
+
+    Fix: fit every step on the past alone, and use trailing windows.
+    """
+    if probe is not None:
+        yield probe.finding
+    for scored in scores:
+        if not scored.forecasts.is_baseline:
+            yield _visible(scored).about(scored.forecasts, "lookahead")
+
+
+def _visible(scored: Scored) -> Verdict:
+    score = scored.pooled
+    if score.relative_mae < 1e-3 and score.n >= stats.MIN_INDEPENDENT_ORIGINS:
+        message = f"The forecasts equal their own actuals (relative MAE {score.relative_mae:.2g})."
+        fix = f"Check that the target is not among the features. {PROBE}"
+        return Verdict(Status.FAIL, message, fix, relative_mae=score.relative_mae)
+    for response in lags.responses(scored):
+        if ahead := _rows_ahead(response):
+            strength, on_time = response.at(-ahead, 0)[[0, -1]]
+            return Verdict(
+                Status.FAIL,
+                f"The forecasts{wording.of_series(response.series)} respond to moves "
+                f"{wording.count(ahead, 'row')} after their own target (correlation "
+                f"{strength:.2f}, against {on_time:.2f} with the target's move), which nobody "
+                "could have known.",
+                "Look for a shift in the wrong direction, a centred window or reversed rows. "
+                f"{PROBE}",
+                rows_ahead=ahead,
+                correlation=strength,
+            )
+    message = (
+        "Leakage was not checked: most leaks, such as a scaler fitted on all the data, leave no "
+        "trace in a forecast file."
+    )
+    return Verdict(Status.NOT_CHECKED, message, PROBE)
+
+
+def _rows_ahead(response: Response) -> int:
+    """How far past the target the forecasts see, or 0.
+
+    Good forecasts of a persistent series also correlate with later moves, but less than with the
+    moves up to their target.
+    """
+    future, known = response.z(-response.reach, -1)[::-1], response.z(0, response.reach)
+    if future.max() > max(response.threshold, known.max() + 3):
+        return int(future.argmax()) + 1
+    near, recent = future[:NEAR], known[: NEAR + response.due]
+    spread = near.sum() / np.sqrt(NEAR) > response.threshold and (near**2).sum() > (recent**2).sum()
+    return int(near.argmax()) + 1 if spread and response.is_level and response.is_random_walk else 0
+
+
+@model_rule("too-good")
+def too_good(scored: Scored) -> Verdict | None:
+    """A forecast of a random walk must not be better than anyone can be.
+
+    Where a series' own past explains under a tenth of its moves, as with market prices, honest
+    models tie the last value. This warns of a significant win of 5% or more, the usual mark of a
+    decomposition or a feature computed on the whole series. It fails a relative MAE below 1/3 on 30
+    rows or more, as when the forecast is the actual plus noise of a quarter of a typical move.
+
+    Fix: probe the pipeline. If it is clean, name the outside information that gives the edge.
+    """
+    walks, tracks = scored.benchmark.random_walks, scored.forecasts.sample.tracks
+    if not scored.benchmark.is_random_walk or scored.pooled.n < ENOUGH_ROWS:
+        return None
+    pooled = scored.pooled.relative_mae
+    best = np.where(walks & (tracks.sizes >= ENOUGH_ROWS), scored.track_relative_mae, np.inf)
+    track = int(np.nan_to_num(best, nan=np.inf).argmin())
+    # In a large panel some track is always extreme by chance, so only the pool counts there.
+    alone = len(tracks) <= 2 * lags.SUSPECTS and best[track] < IMPOSSIBLE
+    relative = float(best[track]) if alone else pooled
+    series = (
+        wording.of_series(scored.forecasts.sample.name_of(tracks.starts[track])) if alone else ""
+    )
+    size = (
+        f"the forecasts{series} remove {1 - relative:.0%} of the baseline's error on a series that "
+        "moves like a random walk, where honest models tie."
+    )
+    if relative < IMPOSSIBLE and tracks.sizes.max() >= ENOUGH_ROWS:
+        fix = f"Look for features from the target's own row. {PROBE}"
+        return Verdict(Status.FAIL, f"Too good to be true: {size}", fix, relative_mae=relative)
+    if relative <= 0.95 and scored.pooled.outcome == "better":
+        return Verdict(Status.WARN, f"The win is suspicious: {size}", PROBE, relative_mae=relative)
+    return Verdict(Status.PASS, "The accuracy is plausible for such a series.", relative_mae=pooled)

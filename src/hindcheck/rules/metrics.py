@@ -1,0 +1,75 @@
+"""Do the reported metrics mean what a reader will take them to mean?"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hindcheck import stats, wording
+from hindcheck.findings import Status
+from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.scores import Scored
+
+IN_UNITS = {"mse", "rmse", "mae"}
+
+
+@model_rule("misleading-metric")
+def misleading_metric(scored: Scored, metrics: Sequence[str] = ()) -> Verdict | None:
+    """The reported metrics must be able to tell a good forecast from a bad one.
+
+    This runs when the reported metrics are stated, and warns of each that misleads on this data:
+    R² where the baseline also scores above 0.9; MAPE where an actual is at or near zero, or where
+    the baseline also scores under 3%; and MSE, RMSE or MAE across series whose baseline errors
+    differ by a factor of 3 or more.
+
+    Fix: report relative MAE or RMSE skill against the baseline, which have no unit.
+    """
+    if not metrics:
+        return None
+    names = {re.sub(r"[^a-z0-9]", "", name.lower().replace("²", "2")) for name in metrics}
+    faults = list(_faults(scored, names))
+    if not faults:
+        return Verdict(
+            Status.PASS, f"On this data, {wording.listing(metrics)} can be read as usual."
+        )
+    effect = {name: value for _, sizes in faults for name, value in sizes.items()}
+    message = " ".join(sentence for sentence, _ in faults)
+    return Verdict(Status.WARN, message, "Report relative MAE or RMSE skill instead.", **effect)
+
+
+def _faults(scored: Scored, names: set[str]) -> Iterator[tuple[str, dict[str, float]]]:
+    sample, point = scored.forecasts.sample, scored.forecasts.point
+    # Across series, R² would also get credit for telling a cheap stock from a dear one.
+    rows = sample.tracks[int(sample.tracks.sizes.argmax())]
+    actual, point, baseline = sample.actual[rows], point[rows], scored.benchmark.baseline[rows]
+    series = wording.of_series(sample.name_of(rows.start))
+    if names & {"r2", "r2score", "rsquared"} and (free := stats.r2(actual, baseline)) > 0.9:
+        ours = stats.r2(actual, point)
+        sentence = (
+            f"R² on the levels{series} says nothing: the model scores {ours:.3f}, the baseline "
+            f"{free:.3f}."
+        )
+        yield sentence, {"r2": ours, "baseline_r2": free}
+    if "mape" in names:
+        size = np.abs(sample.actual)
+        if tiny := int(np.sum(size <= sample.tracks.spread(sample.tracks.mean(size)) / 100)):
+            sentence = f"MAPE divides by an actual at or near zero on {wording.count(tiny, 'row')}."
+            yield sentence, {"rows_near_zero": tiny}
+        elif (free := stats.mape(actual, baseline)) < 0.03:
+            ours = stats.mape(actual, point)
+            sentence = (
+                f"A small MAPE comes free here: the model scores {ours:.1%}, the baseline "
+                f"{free:.1%}."
+            )
+            yield sentence, {"mape": ours, "baseline_mape": free}
+    table = scored.by_series[scored.by_series["baseline_rmse"] > 0]
+    if names & IN_UNITS and len(table) > 1:
+        small, large = table.sort_values("baseline_rmse").iloc[[0, -1]].to_dict("records")
+        if (factor := large["baseline_rmse"] / small["baseline_rmse"]) >= 3:
+            used = wording.listing(sorted(name.upper() for name in names & IN_UNITS))
+            sentence = (
+                f"{used} cannot be compared across series: even the baseline's RMSE is "
+                f"{wording.number(factor)} times larger on {large['series']} than on "
+                f"{small['series']}."
+            )
+            yield sentence, {"scale_ratio": factor}

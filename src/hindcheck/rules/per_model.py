@@ -1,0 +1,50 @@
+"""Rules that judge one model at a time."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from hindcheck.findings import Finding, Location, Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.rules.registry import RULES, Rule
+
+
+class Verdict:
+    """A finding that has yet to be given its rule and its subject."""
+
+    def __init__(self, status: Status, message: str, fix: str = "", **effect: Any) -> None:
+        self.status, self.message, self.fix = status, message, fix
+        self.effect = {name: float(value) for name, value in effect.items()}
+
+    def about(self, model: Forecasts, rule: str) -> Finding:
+        where = Location(model.file) if model.file else None
+        return Finding(rule, self.status, model.model, self.message, self.fix, where, self.effect)
+
+
+Judge = TypeVar("Judge", bound=Callable[..., Verdict | None])
+
+
+class ModelRule(Rule):
+    """Runs once for each `model` (all of its rows) or `scored` (those that have a baseline)."""
+
+    def __call__(self, **inputs: Any) -> list[Finding]:
+        if "scored" in self.inputs:
+            subjects = [(each.forecasts, {"scored": each}) for each in inputs.get("scores", ())]
+        else:
+            subjects = [(each, {"model": each}) for each in inputs.get("forecasts", ())]
+        given = {name: inputs[name] for name in self.inputs if name in inputs}
+        verdicts: list[tuple[Forecasts, Any]] = [
+            (model, self.check(**given, **subject))
+            for model, subject in subjects
+            if len(model.sample) and not model.is_baseline
+        ]
+        return [verdict.about(model, self.name) for model, verdict in verdicts if verdict]
+
+
+def model_rule(name: str) -> Callable[[Judge], Judge]:
+    """Add a function that returns a `Verdict`, or None where the rule does not apply."""
+
+    def register(judge: Judge) -> Judge:
+        RULES[name] = ModelRule(name, judge)  # type: ignore[arg-type]
+        return judge
+
+    return register

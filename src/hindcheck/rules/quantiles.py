@@ -1,0 +1,128 @@
+"""Are the intervals and quantiles sound?"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from hindcheck import stats, wording
+from hindcheck.arrays import Floats, Mask, floats
+from hindcheck.benchmark import OriginGroups
+from hindcheck.findings import Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.rules.per_model import Verdict, model_rule
+
+
+@model_rule("crossed-quantiles")
+def crossed_quantiles(model: Forecasts) -> Verdict | None:
+    """A lower quantile must never lie above a higher one.
+
+    Crossed quantiles describe no distribution, so coverage and pinball loss lose their meaning.
+    This fails when they cross on more than 1% of rows, and warns on fewer.
+
+    Fix: sort each row's quantiles, or build them as a median plus positive distances.
+    """
+    if len(model.quantiles) < 2:
+        return None
+    crossed = np.any([_above(model, *pair) for pair in pairwise(model.quantiles)], axis=0)
+    if not crossed.any():
+        return Verdict(Status.PASS, "The quantiles are in order on every row.", rows=0)
+    inverted = "".join(
+        f" The {high - low:.0%} interval's lower bound is above its upper bound on {rows:,}."
+        for low, high in _intervals(model)[-2:]
+        if (rows := np.count_nonzero(_above(model, low, high)))
+    )
+    return Verdict(
+        Status.FAIL if crossed.mean() > 0.01 else Status.WARN,
+        f"The quantiles cross on {crossed.sum():,} of {len(crossed):,} rows.{inverted}",
+        "Sort each row's quantiles, or build them as a median plus positive distances.",
+        rows=crossed.sum(),
+        share=crossed.mean(),
+    )
+
+
+def _above(model: Forecasts, low: float, high: float) -> Mask:
+    lower, upper = model.quantiles[low], model.quantiles[high]
+    return lower - upper > 1e-6 * np.abs(upper)  # beyond single-precision rounding
+
+
+def _intervals(model: Forecasts) -> list[tuple[float, float]]:
+    """The central intervals, widest first."""
+    levels = list(model.quantiles)
+    return [(a, b) for a in levels for b in levels if a < b and np.isclose(a + b, 1)]
+
+
+@model_rule("calibration")
+def calibration(model: Forecasts) -> Verdict | None:
+    """An 80% interval must hold about 80% of outcomes, and each quantile its own share.
+
+    Each central interval and each quantile is tested over origins, Holm-corrected. This fails a
+    miss of 10 points or more at p < 0.005, and warns of 5 points or more at p < 0.05. It finds
+    intervals of half or twice the right width on 250 one-step origins. An actual equal to a
+    quantile, as with counts, is given the benefit of the doubt. With fewer than 10 independent
+    origins there is no test, though a miss of 30 points draws a warning.
+
+    Fix: calibrate on a validation period, for example with conformal intervals.
+    """
+    if not model.quantiles:
+        return None
+    sample = model.sample
+    known = ~np.isnan(sum(model.quantiles.values(), sample.actual))
+    model = model.take(known & ~sample.repeated & (sample.target > sample.origin))
+    if not len(model.sample):
+        return Verdict(Status.NOT_CHECKED, "No row has both an actual and its quantiles.")
+    origins = OriginGroups(model.sample, np.zeros(len(model.sample), dtype=np.int64))
+    independent = -(-int(origins.origin_counts[0]) // int(origins.overlap[0]))
+    effect, results = {}, []
+    for key, phrase, nominal, strictly, loosely in _events(model):
+        hits = strictly if strictly.mean() > nominal else loosely
+        miss = float(np.clip(nominal, strictly.mean(), loosely.mean())) - nominal
+        effect[key] = loosely.mean()
+        p_value = _p_value(origins, floats(hits), nominal, independent) if miss else 1.0
+        results.append((abs(miss), p_value, phrase.format(f"{hits.mean():.1%}")))
+    misses, p_values, phrases = zip(*results, strict=True)
+    size, corrected = np.array(misses), stats.holm(p_values)
+
+    def verdict(status: Status, start: str, chosen: Mask, fix: str = "") -> Verdict:
+        worst = [phrases[i] for i in np.argsort(-size, kind="stable") if chosen[i]]
+        return Verdict(status, f"{start}: {wording.listing(worst)}.", fix, **effect)
+
+    fix = "Calibrate the quantiles on a validation period, for example with conformal intervals."
+    everything = np.ones(len(size), dtype=bool)
+    if independent < stats.MIN_INDEPENDENT_ORIGINS:
+        few = wording.count(independent, "independent origin")
+        if (size >= 0.3).any() and len(model.sample) >= 30:
+            return verdict(Status.WARN, f"Far off, though on {few} only", size >= 0.3, fix)
+        return verdict(Status.NOT_CHECKED, f"There is no valid test on {few}", everything)
+    doubtful = (size >= 0.05) & (corrected < 0.05)
+    if ((size >= 0.1) & (corrected < 0.005)).any():
+        return verdict(Status.FAIL, "The quantiles are miscalibrated", doubtful, fix)
+    if doubtful.any():
+        return verdict(Status.WARN, "The quantiles are somewhat off", doubtful, fix)
+    return verdict(Status.PASS, "No miscalibration shows", everything)
+
+
+def _events(model: Forecasts) -> Iterator[tuple[str, str, float, Mask, Mask]]:
+    """A name, a phrase, the promised frequency, and the event without and with ties."""
+    actual, quantiles = model.sample.actual, model.quantiles
+    for low, high in _intervals(model):
+        lower, upper, width = quantiles[low], quantiles[high], high - low
+        inside = (lower < actual) & (actual < upper), (lower <= actual) & (actual <= upper)
+        yield f"coverage_{100 * width:.4g}", f"the {width:.0%} interval holds {{}}", width, *inside
+    for level, quantile in quantiles.items():
+        phrase = f"{{}} fall below the {100 * level:g}% quantile"
+        yield f"below_{100 * level:g}", phrase, level, actual < quantile, actual <= quantile
+
+
+def _p_value(origins: OriginGroups, hits: Floats, nominal: float, independent: int) -> float:
+    """Misses cluster in time, which the test over origins allows for.
+
+    That test is too bold when an event is so rare that its variance is near zero, so it is never
+    taken below the binomial p-value for rows that are as independent as they can be.
+    """
+    _, _, (clustered,) = origins.test(hits - nominal)
+    rows = max(independent, len(hits) // int(origins.overlap[0]))
+    seen = round(float(hits.mean()) * rows)
+    tail = min(special.bdtr(seen, rows, nominal), special.bdtrc(seen - 1, rows, nominal))
+    return float(np.fmax(clustered, min(1, 2 * tail)))

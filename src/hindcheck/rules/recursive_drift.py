@@ -1,0 +1,78 @@
+"""Does a path of forecasts run away on its own bias?"""
+
+import numpy as np
+
+from hindcheck import wording
+from hindcheck.arrays import Runs, pick, ratio
+from hindcheck.findings import Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.rules.per_model import Verdict, model_rule
+
+LEAST_STEPS = 10
+LEAST_HISTORY = 30
+LIMIT = 1.5
+"""In standard deviations of a random walk over the length of the path."""
+
+
+@model_rule("recursive-drift")
+def recursive_drift(model: Forecasts) -> Verdict | None:
+    """A path of forecasts must not run away from what the series has ever done.
+
+    A model that is fed its own output repeats its bias at every step. This looks at paths of 10
+    steps or more from one origin, with 30 earlier actuals. It warns when at least a quarter of them
+    move one way on 90% of steps and end over 1.5 standard deviations of a random walk outside the
+    range from no change to the past trend. It needs no actuals for the path itself.
+
+    Fix: forecast each horizon directly, or let the model's weight decay towards the mean return.
+    """
+    sample, history = model.sample, model.sample.history
+    if sample.kind != "level" or sample.horizon.max() < LEAST_STEPS or not len(history.value):
+        return None
+    order = np.lexsort((sample.horizon, sample.origin, sample.series))
+    paths = Runs.of(sample.series[order], sample.origin[order])
+    if paths.sizes.max() < LEAST_STEPS:
+        return None
+    point, ends = model.point[order], order[paths.ends]
+    positive = (history.value > 0).all() and (point > 0).all()
+    scale = np.log if positive else np.asarray
+    past, path = scale(history.value), scale(point)
+
+    # The mean and deviation of the steps known at each origin.
+    step = past - history.runs.lagged(past, 1, np.nan)
+    row = history.row_at_origin(sample.series[ends], sample.origin[ends])
+    count, total, squares = (
+        pick(history.runs.running_sum(np.nan_to_num(values)), row)
+        for values in (np.isfinite(step) * 1.0, step, step**2)
+    )
+    trend = ratio(total, count) * sample.horizon[ends]
+    deviation = np.sqrt(
+        np.maximum(ratio(squares, count) - ratio(total, count) ** 2, 0) * sample.horizon[ends]
+    )
+    judged = (paths.sizes >= LEAST_STEPS) & (count >= LEAST_HISTORY) & (deviation > 0)
+    if not judged.any():
+        message = f"It takes {LEAST_HISTORY} actuals from before a path to tell whether it drifts."
+        return Verdict(Status.NOT_CHECKED, message, "Give the whole history with --actuals.")
+
+    # From the first forecast on, so that a wrong starting level is not taken for drift.
+    travel = path[paths.ends] - path[paths.starts]
+    excess = ratio(
+        np.abs(travel - np.clip(travel, np.minimum(trend, 0), np.maximum(trend, 0))), deviation
+    )
+    onward = (path - paths.lagged(path, 1, np.nan)) * paths.spread(travel) > 0
+    drifting = judged & (excess > LIMIT) & (paths.sum(onward) >= 0.9 * (paths.sizes - 1))
+    worst = int(np.where(drifting if drifting.any() else judged, excess, -1).argmax())
+    sizes = {"deviations": excess[worst], "share": drifting.sum() / judged.sum()}
+    if sizes["share"] < 0.25:
+        return Verdict(Status.PASS, "The paths do not run away.", **sizes)
+    end = ends[worst]
+    return Verdict(
+        Status.WARN,
+        f"{drifting.sum():,} of {wording.count(judged.sum(), 'path')} drift steadily one way. The "
+        f"path{wording.of_series(sample.name_of(end))} from {wording.when(sample.origin[end])} "
+        "goes "
+        f"from {wording.number(sample.last[end])} to {wording.number(model.point[end])} in "
+        f"{sample.horizon[end]} steps, {excess[worst]:.1f} standard deviations beyond the past "
+        "trend, as when a bias is fed back at each step.",
+        "Forecast each horizon directly, or let the path decay towards the mean return.",
+        **sizes,
+    )

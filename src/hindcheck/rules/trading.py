@@ -1,0 +1,78 @@
+"""Is a trading result more than a rising market?"""
+
+import numpy as np
+
+from hindcheck import stats
+from hindcheck.arrays import Floats, floats
+from hindcheck.baselines import DAY
+from hindcheck.findings import Status
+from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
+
+DEFAULT_COST = 0.0002
+"""Two basis points for each unit traded."""
+
+
+@model_rule("trading")
+def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
+    """A Sharpe ratio must come from timing, and survive costs.
+
+    This trades the one-step forecasts of a price-like series: long if a rise is forecast, short if
+    a fall, series weighted equally, at 2 basis points a unit traded unless --cost says otherwise.
+    It warns when a positive Sharpe ratio is only long exposure (long on 80% of days, no significant
+    timing), dies after costs, or is within chance. Returns larger than 0.25 on average are read as
+    percent. It is a diagnostic, and no simulator of execution.
+
+    Fix: compare with buy-and-hold after costs, and quote the standard error.
+    """
+    sample, model = scored.forecasts.sample, scored.forecasts
+    prices = sample.kind == "return" or bool((sample.last > 0).all())
+    if not (prices and sample.dated and scored.benchmark.is_random_walk) or scored.pooled.identical:
+        return None
+    origins = scored.benchmark.by_horizon
+    if origins.keys[0] != 1 or origins.origin_counts[0] < ENOUGH_ROWS:
+        return None
+    days = origins.origin_counts[0]
+    tracks = sample.tracks
+    returns = sample.move / (sample.last if sample.kind == "level" else 1)
+    if sample.kind == "return" and np.abs(returns[sample.horizon == 1]).mean() > 0.25:
+        returns = returns / 100
+    position = np.sign(model.move)
+
+    def daily(values: Floats) -> Floats:
+        return origins.by_origin(values)[:days]
+
+    span = (origins.origins[days - 1] - origins.origins[0]) / DAY
+    per_year = (days - 1) * 365.25 / span
+    gross = daily(position * returns)
+    net = gross - cost * daily(np.abs(position - tracks.lagged(position, 1)))
+    timing = daily(tracks.centre(position) * returns) - (gross - net)
+    before, after, held = (stats.sharpe(r, per_year) for r in (gross, net, daily(returns)))
+    long = float(daily(floats(position > 0)).mean())
+    sizes = {
+        "sharpe": after.ratio,
+        "standard_error": after.standard_error,
+        "sharpe_before_costs": before.ratio,
+        "sharpe_buy_and_hold": held.ratio,
+        "share_long": long,
+    }
+    size = (
+        f"{after.ratio:.2f} ± {after.standard_error:.2f} after costs of {cost * 1e4:g} basis points"
+    )
+    fix = "Quote the Sharpe ratio after costs, with its standard error, beside buy-and-hold."
+    if not before.ratio > 0:
+        return None  # nothing to be misled by
+    if all(r.mean() > 0 and stats.diebold_mariano(r).p_value < SIGNIFICANCE for r in (net, timing)):
+        return Verdict(Status.PASS, f"Timing earns a Sharpe ratio of {size}.", **sizes)
+    if long >= 0.8 and held.ratio > 0:
+        message = (
+            f"The Sharpe ratio of {size} is only long exposure: the model is long {long:.0%} of "
+            f"the time, and buy-and-hold earns {held.ratio:.2f}."
+        )
+    elif after.ratio < before.ratio / 2:
+        message = f"The Sharpe ratio dies after costs: {before.ratio:.2f} before, {size}."
+    else:
+        message = (
+            f"The Sharpe ratio of {size} is within chance; buy-and-hold earns {held.ratio:.2f}."
+        )
+    return Verdict(Status.WARN, message, fix, **sizes)

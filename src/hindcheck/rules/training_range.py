@@ -1,0 +1,90 @@
+"""Can the model follow a series to values that it never saw?"""
+
+import numpy as np
+
+from hindcheck import stats, wording
+from hindcheck.arrays import Floats, Runs
+from hindcheck.findings import Status
+from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.scores import ENOUGH_ROWS, Scored
+
+LEAST_ROWS = 20
+SMOOTHERS = (5, 20, 60, 200)
+
+
+@model_rule("training-range")
+def training_range(scored: Scored) -> Verdict | None:
+    """Forecasts must follow the actuals when these leave the range seen in training.
+
+    Trees cannot predict a new high, and networks on min-max scaled levels are drawn back towards
+    the old one. The training range is that of the history before the first origin. On 20 rows or
+    more beyond it, this measures what share of the distance past its edge the forecasts give up,
+    apart from any lag that a moving average would explain. It fails at 10% or more if the error
+    there is over 1.5 times the baseline's. With no history, it can only find a hard ceiling or
+    floor.
+
+    Fix: forecast returns or differences, which stay in range when prices do not.
+    """
+    sample = scored.forecasts.sample
+    if sample.kind != "level" or sample.tracks.sizes.max() < ENOUGH_ROWS:
+        return None
+    worst = np.argsort(-np.nan_to_num(scored.track_relative_mae))[:10]
+    verdicts = [_judge(scored, sample.tracks[track]) for track in worst]
+    return min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
+
+
+def _judge(scored: Scored, rows: slice) -> Verdict:
+    sample, history = scored.forecasts.sample, scored.forecasts.sample.history
+    point, last, actual = scored.forecasts.point[rows], sample.last[rows], sample.actual[rows]
+    own = slice(*np.searchsorted(history.series, sample.series[rows.start] + np.arange(2)))
+    values, times = history.value[own], history.time[own]
+    known = np.searchsorted(times, sample.origin[rows], "right")
+    has_past = known[0] >= ENOUGH_ROWS
+    seen = values[: known[0]] if has_past else point
+    beyond = last - np.clip(last, seen.min(), seen.max())
+    outside = beyond != 0
+    if outside.sum() >= LEAST_ROWS and known.min() > 0:
+        error = stats.relative_mae(actual[outside], point[outside], last[outside])
+        pull = _pull(
+            point - last, beyond, [last - _average(values, w)[known - 1] for w in SMOOTHERS]
+        )
+        short = np.mean(((last - point) * beyond)[outside] > 0)
+        if pull >= (0.1 if has_past else 0.8) and error > 1.5 and short > 0.8:
+            rising = beyond.sum() > 0
+            extreme = np.max if rising else np.min
+            edge = "the training range" if has_past else "a fixed range"
+            return Verdict(
+                Status.FAIL,
+                f"The forecasts{wording.of_series(sample.name_of(rows.start))} are held near "
+                f"{edge}, which ends at {wording.number(extreme(seen))}: the actuals reach "
+                f"{wording.number(extreme(actual))} and the forecasts only "
+                f"{wording.number(extreme(point))}. On the {outside.sum():,} rows beyond it their "
+                f"error is {error:.1f} times that of the last value.",
+                "Forecast returns or differences instead of scaled levels.",
+                pull=pull,
+                relative_mae=error,
+                edge=extreme(seen),
+                furthest_forecast=extreme(point),
+                furthest_actual=extreme(actual),
+            )
+    if not has_past:
+        message = (
+            "The training range is unknown, as there are no actuals from before the forecasts."
+        )
+        return Verdict(Status.NOT_CHECKED, message, "Give the whole history with --actuals.")
+    message = (
+        f"The actuals leave the training range on {outside.sum():,} rows, and nothing holds the "
+        "forecasts back."
+    )
+    return Verdict(Status.PASS, message, rows_outside=outside.sum())
+
+
+def _pull(move: Floats, beyond: Floats, lags: list[Floats]) -> float:
+    """The share of the distance past the edge that the forecast takes back, net of smoothing."""
+    return float(-np.linalg.lstsq(np.column_stack([beyond, *lags]), move, rcond=None)[0][0])
+
+
+def _average(values: Floats, window: int) -> Floats:
+    total = np.cumsum(values)
+    earlier = Runs.of(np.zeros(len(values))).lagged(total, window)
+    return np.asarray((total - earlier) / np.minimum(np.arange(1, len(values) + 1), window))
