@@ -44,7 +44,10 @@ def _distributions() -> dict[str, list[str]]:
 
 
 def _classes(model: Any) -> Iterator[tuple[str, str]]:
-    yield type(model).__module__, type(model).__qualname__.split(".")[0]
+    module, name = type(model).__module__, type(model).__qualname__.split(".")[0]
+    if module == "__main__" and _source(module) is None:
+        raise ValueError(f"Define {name} in a file: the cache must be able to see it change")
+    yield module, name
     for field in fields(model):
         if is_dataclass(value := getattr(model, field.name)):
             yield from _classes(value)
@@ -96,12 +99,13 @@ def _source(module: str) -> str | None:
         return None
     if loaded := getattr(sys.modules.get(module), "__file__", None):
         paths = [Path(loaded)]
+    elif top == "__main__" or (spec := importlib.util.find_spec(top)) is None:
+        paths = []
+    elif rest:
+        places = [Path(folder, *rest) for folder in spec.submodule_search_locations or []]
+        paths = [file for at in places for file in (at.with_suffix(".py"), at / "__init__.py")]
     else:
-        spec = importlib.util.find_spec(top)
-        if spec is None or spec.origin is None:
-            return None
-        inside = Path(spec.origin).parent.joinpath(*rest)
-        paths = [inside.with_suffix(".py"), inside / "__init__.py"] if rest else [Path(spec.origin)]
+        paths = [Path(spec.origin or "")]
     for path in paths:
         if path.is_file() and not {"site-packages", "dist-packages"} & set(path.parts):
             return path.read_text(encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import threading
 import traceback
 from collections.abc import Iterator, Sequence
@@ -111,6 +112,12 @@ def _grid(output: object, shape: tuple[int, int]) -> np.ndarray:
     return values
 
 
+def default_cache() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("hindcheck") / "runs"
+
+
 def run(
     jobs: Sequence[Job],
     cache: Path,
@@ -136,14 +143,16 @@ def run(
             progress="Running models" if progress else None,
             cost=lambda task: task.job.cost / len(files[task.job]),
         ):
-            if isinstance(outcome, str):
-                results.failures.setdefault(task.job.name, outcome)
-            else:
+            if isinstance(outcome, pd.DataFrame):
                 _save(outcome, files[task.job][task])
+            elif task.job.name not in results.failures:
+                results.failures[task.job.name] = outcome
+                if progress:
+                    print(f"{task.job.name} failed: {outcome.splitlines()[-1]}", file=sys.stderr)
 
     try:
         compute(jobs)
-    except BrokenExecutor:  # a worker died and took the pool with it: find whose fault that was
+    except BrokenExecutor:  # a worker died and took the pool with it: find the job at fault
         for job in jobs:
             try:
                 compute([job])

@@ -1,11 +1,12 @@
 """Map a function over items, on local processes or on a Dask cluster."""
 
 import sys
-import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -27,7 +28,8 @@ def parallel_map(
     `workers` is the number of local processes: one a core by default, and 1 runs in this process.
     `threads` uses threads instead, for work that only waits on a subprocess. `scheduler` is the
     address of a Dask scheduler to use in place of either. `progress` labels a report on standard
-    error, whose time left is weighted by `cost`. An exception in `function` is raised here.
+    error, whose time left is weighted by `cost`. An exception in `function` is raised here,
+    and `BrokenExecutor` if a local worker dies. Dask moves a dead worker's items to another first.
     """
     from joblib import Parallel, delayed
 
@@ -74,11 +76,25 @@ def _backend(scheduler: str | None, threads: bool) -> Iterator[Any]:
         return
 
     from distributed import Client
+    from joblib._dask import DaskDistributedBackend
+
+    class Cluster(DaskDistributedBackend):  # type: ignore[misc]
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Told of just one worker, joblib would do the work in this process instead.
+            return max(2, int(super().effective_n_jobs(n_jobs)))
+
+        def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
+            # Dask gives up on an item that kills several workers; joblib would wait for ever.
+            def check(future: Future[Any]) -> None:
+                if error := future.exception():
+                    callback(BrokenExecutor(str(error)))
+
+            future = super().submit(func, callback)
+            future.add_done_callback(check)
+            return future
 
     with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
-        with parallel_config("dask", client=client) as config:
-            backend = config["backend"]
-        yield backend
+        yield Cluster(client=client)
 
 
 class _Progress:
@@ -89,12 +105,12 @@ class _Progress:
     def __init__(self, label: str | None, count: int, cost: float) -> None:
         self.label, self.count, self.cost = label, count, cost
         self.done, self.spent = 0, 0.0
-        self.started = self.shown = time.monotonic()
+        self.started = self.shown = monotonic()
 
     def advance(self, cost: float) -> None:
         self.done += 1
         self.spent += cost
-        now, finished, terminal = time.monotonic(), self.done == self.count, sys.stderr.isatty()
+        now, finished, terminal = monotonic(), self.done == self.count, sys.stderr.isatty()
         due = terminal or finished or now - self.shown >= self.LOG_EVERY_SECONDS
         if self.label is None or not due:
             return

@@ -1,0 +1,94 @@
+import os
+import time
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
+
+import joblib
+import pytest
+
+from hindcheck.parallel import parallel_map
+
+POOLS = [{"workers": 1}, {"workers": 2}, {"workers": 2, "threads": True}]
+
+
+@pytest.mark.parametrize("pool", POOLS, ids=str)
+def test_each_item_comes_with_its_result(pool):
+    assert dict(parallel_map(lambda n: n * n, range(6), **pool)) == {n: n * n for n in range(6)}
+    assert list(parallel_map(abs, [], **pool)) == []
+
+
+@pytest.mark.parametrize("pool", POOLS, ids=str)
+def test_an_exception_reaches_the_caller(pool):
+    with pytest.raises(ZeroDivisionError):
+        list(parallel_map(lambda n: 1 / n, [1, 0, 2], **pool))
+
+
+def test_workers_are_other_processes_with_one_thread_each(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    results = parallel_map(lambda _: (os.getpid(), os.environ["OMP_NUM_THREADS"]), "ab", workers=2)
+    for _, (pid, threads) in results:
+        assert (pid != os.getpid(), threads) == (True, "1")
+
+
+def test_a_quick_result_does_not_wait_for_a_slow_one(tmp_path):
+    def work(name):
+        while name == "slow" and not (tmp_path / "go").exists():
+            time.sleep(0.01)
+
+    results = parallel_map(work, ["slow", "quick"], workers=2)
+    assert next(results)[0] == "quick"
+    (tmp_path / "go").touch()
+    assert next(results)[0] == "slow"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pool", POOLS, ids=str)
+def test_closing_stops_early(pool, tmp_path):
+    def work(n):
+        time.sleep(0.05)
+        (tmp_path / str(n)).touch()
+
+    with closing(parallel_map(work, range(200), **pool)) as results:
+        next(results)
+    assert len(list(tmp_path.iterdir())) < 100
+
+
+def test_the_callers_own_joblib_calls_are_left_alone():
+    for _ in parallel_map(abs, [1], workers=2, threads=True):
+        assert type(joblib.parallel.get_active_backend()[0]).__name__ == "LokyBackend"
+
+
+def test_a_dead_worker_is_an_error():
+    with pytest.raises(BrokenExecutor):
+        list(parallel_map(os._exit, [1, 1], workers=2))
+
+
+def test_no_workers_is_refused():
+    with pytest.raises(ValueError, match="1 or more"):
+        list(parallel_map(abs, [1], workers=0))
+
+
+def test_time_left_follows_the_cost_of_what_remains(monkeypatch, capsys):
+    clock = [0]
+    monkeypatch.setattr("hindcheck.parallel.monotonic", lambda: clock[0])
+
+    def work(seconds):
+        clock[0] += seconds
+
+    list(parallel_map(work, [60, 540], workers=1, progress="Fitting", cost=float))
+    assert capsys.readouterr().err.splitlines() == [
+        "Fitting: 1/2 in 0:01:00, about 0:09:00 left",
+        "Fitting: 2/2 in 0:10:00",
+    ]
+
+
+def test_a_cluster_of_one_worker_still_does_the_work():
+    from distributed import LocalCluster
+
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", processes=True, **options) as cluster:
+        address = cluster.scheduler_address
+        pids = dict(parallel_map(lambda _: os.getpid(), "abc", scheduler=address))
+        assert pids == dict.fromkeys("abc", cluster.workers[0].pid)
+        with pytest.raises(ZeroDivisionError):
+            list(parallel_map(lambda n: 1 / n, [0], scheduler=address))
