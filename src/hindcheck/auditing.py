@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,6 +12,9 @@ from hindcheck.rules import RULES
 from hindcheck.scores import Scored, score, score_table
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
+
+if TYPE_CHECKING:
+    from hindcheck.probe import ProbeResult
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Audit:
     """How the input was read, and what was assumed."""
     runs: int = 0
     """How often a pipeline was run."""
+    probes: Sequence["ProbeResult"] = ()
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -44,9 +48,10 @@ def audit(
     test: Test = "ewc",
     loss: Loss = "absolute",
     notes: Iterable[str] = (),
+    rules: Iterable[str] = RULES,
     **inputs: Any,
 ) -> Audit:
-    """Score the forecasts and run the rules. Other keywords go to the rules that ask for them."""
+    """Score the forecasts and run the named rules. Other keywords go to those that ask for them."""
     if unknown := set(inputs).difference(*(rule.inputs for rule in RULES.values())):
         raise TypeError(f"No rule takes {', '.join(sorted(unknown))}.")
     scored = score(forecasts, test=test, loss=loss)
@@ -54,11 +59,12 @@ def audit(
         inputs |= {"forecasts": forecasts, "scores": scored}
     findings: list[Finding] = []
     # A rule that asks for `findings` builds on the others, so it runs after them.
-    for rule in sorted(RULES.values(), key=lambda rule: "findings" in rule.inputs):
+    for rule in sorted((RULES[name] for name in rules), key=lambda rule: "findings" in rule.inputs):
         findings += rule(**inputs, findings=tuple(findings))
     findings.sort(key=lambda finding: list(Status).index(finding.status))
-    runs = inputs["probe"].runs if "probe" in inputs else 0
-    return Audit(findings, scored, [*notes, *_rows_scored(scored)], runs)
+    probes = [inputs["probe"]] if "probe" in inputs else []
+    runs = sum(probe.runs for probe in probes)
+    return Audit(findings, scored, [*notes, *_rows_scored(scored)], runs, probes)
 
 
 def _rows_scored(scores: Sequence[Scored]) -> list[str]:

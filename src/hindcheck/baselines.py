@@ -1,7 +1,6 @@
 """Forecasts that take no skill, built only from what was known at each origin."""
 
 import numpy as np
-import pandas as pd
 
 from hindcheck.arrays import Floats, Timeline, Times, pick, ratio
 from hindcheck.forecasts import History, Sample
@@ -51,7 +50,7 @@ def weak_baselines(sample: Sample) -> dict[str, Floats]:
 def usual_step(history: History) -> np.timedelta64:
     """The median time between two values of one dated series."""
     gaps = np.diff(history.time)[np.diff(history.series) == 0]
-    return np.median(gaps) if len(gaps) else DAY  # type: ignore[return-value]
+    return np.timedelta64(np.median(gaps)) if len(gaps) else DAY
 
 
 def has_weekends(times: Times) -> bool:
@@ -64,6 +63,7 @@ def seasons(sample: Sample) -> dict[int, np.timedelta64]:
         return {}
     history, step = sample.history, usual_step(sample.history)
     days = step / DAY
+    cycles: dict[int, np.timedelta64]
     if days < 1:
         cycles = {round(1 / days): DAY, round(7 / days): WEEK}
     elif days == 1:
@@ -104,12 +104,12 @@ def _in_months(length: np.timedelta64) -> bool:
 
 def _earlier(times: Times, length: np.timedelta64, count: int | Times) -> Times:
     if not _in_months(length):
-        return times - count * length
+        return np.asarray(times - count * length)
     month = times.astype("datetime64[M]")
     start, end = month.astype(times.dtype), (month + 1).astype(times.dtype)
     then = month - count * length
     # Month ends stay month ends, whatever February does.
-    from_end = pd.DatetimeIndex(times).is_month_end
+    from_end = end - times <= DAY
     return np.where(
         from_end,
         (then + 1).astype(times.dtype) - (end - times),

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from hindcheck import stats
-from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, ratio
+from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, floats, ratio
 from hindcheck.baselines import simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
 from hindcheck.stats.comparison import Test
@@ -159,7 +159,7 @@ class Benchmark:
             tracks.correlation(move, sample.last) ** 2 - 5 * chance,
             np.nan_to_num(ratio(tracks.mean(move) ** 2, tracks.mean(move**2)), nan=1) - 2 * chance,
         ]
-        return np.clip(np.max(shares, axis=0), 0, 1)
+        return floats(np.clip(np.max(shares, axis=0), 0, 1))
 
     @cached_property
     def random_walks(self) -> Mask:

@@ -102,7 +102,9 @@ class Sample:
 
         if history is not None:
             codes = (
-                names.get_indexer(history["series"]) if "series" in rows else np.zeros(len(history))
+                names.get_indexer(pd.Index(history["series"]))
+                if "series" in rows
+                else np.zeros(len(history))
             )
             times, values = _times(history["time"]), _numbers(history["value"], "history")
             known = History.of(codes.astype(np.int64), times, values, separate=True)
@@ -151,7 +153,7 @@ class Sample:
         return ~changes(self.series, self.horizon, self.target, self.origin)
 
     def name_of(self, row: int | np.integer[Any]) -> str:
-        return self.names[self.series[row]]
+        return self.names[int(self.series[row])]
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,10 +49,14 @@ class Score(NamedTuple):
     p_holm: float
 
     @property
+    def plainly_worse(self) -> bool:
+        return self.relative_mae > PLAINLY_WORSE and self.n >= ENOUGH_ROWS
+
+    @property
     def outcome(self) -> Outcome:
         if self.identical:
             return "identical"
-        if self.relative_mae > PLAINLY_WORSE and self.n >= ENOUGH_ROWS:
+        if self.plainly_worse:
             return "worse"
         if np.isnan(self.p_holm):
             return "untested"

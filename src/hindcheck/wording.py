@@ -11,7 +11,7 @@ def count(number: int | np.integer[Any], noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 or noun.endswith('s') else 's'}"
 
 
-def number(value: float | np.floating[Any]) -> str:
+def number(value: float) -> str:
     """Four significant digits, without an exponent for the sizes that people meet."""
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
 

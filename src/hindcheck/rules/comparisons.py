@@ -79,7 +79,7 @@ def unequal_samples(scores: Sequence[Scored]) -> Iterator[Finding]:
         for sample in (groups if len(groups) > 1 else ())
     }
     distinct = [index.unique() for index in targets.values()]
-    shared = reduce(pd.MultiIndex.intersection, distinct) if distinct else []
+    shared = reduce(lambda a, b: a.intersection(b), distinct) if distinct else pd.Index([])
     most = max(map(len, distinct), default=0)
     if len(shared) == most:
         yield Finding("unequal-samples", Status.PASS, SUBJECT, "The models share their targets.")

@@ -34,9 +34,10 @@ def copies_last_value(scored: Scored) -> Verdict | None:
     nearer = stats.mse(sample.last, point) < score.rmse**2
     if not (likeness > 0.9 and nearer) or score.outcome == "better":
         return Verdict(Status.PASS, "The forecasts are no mere copy of the last value.", **sizes)
+    loses = score.outcome == "worse" and score.relative_rmse > 1
     moves = "" if np.isnan(foresight) else f", their moves {foresight:+.2f} with the real ones"
     return Verdict(
-        Status.FAIL if score.outcome == "worse" else Status.WARN,
+        Status.FAIL if loses else Status.WARN,
         f"The forecasts copy the last value: they correlate {likeness:.3f} with it{moves}, and "
         f"their error is {score.relative_mae:.2f} times that of an exact copy.",
         "Forecast the change instead of the level, and plot changes to see what the model knows.",

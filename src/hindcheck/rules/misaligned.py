@@ -16,7 +16,7 @@ def misaligned(scored: Scored) -> Verdict | None:
     A forecast of levels, however slow, starts to respond to a move one horizon later. One that was
     cut or joined at the wrong place does not respond until its offset has passed. This fails when
     there is no response on time, a clear one later, and moving the forecasts back by that offset
-    cuts their error by 15% or more. A model that only lags is not misaligned.
+    clearly cuts their error. A model that only lags is not misaligned.
 
     It finds offsets from 1 row to a third of the track (400 at most), on 100 rows or more, where
     the forecasts' own noise is at most half a typical move. Of a large panel it examines the 20
@@ -36,7 +36,9 @@ def misaligned(scored: Scored) -> Verdict | None:
         if offset is None or str(offset + response.due) in seasons:
             continue
         before, after = response.errors_if_moved(offset)
-        if after < 0.85 * before:
+        # On a random walk the error grows with the root of the horizon; ask for half of that gain.
+        due_gain = 1 - np.sqrt(response.due / (response.due + offset))
+        if after < (1 - min(0.15, due_gain / 2)) * before:
             rows = wording.count(offset, "row")
             return Verdict(
                 Status.FAIL,

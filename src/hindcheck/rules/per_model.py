@@ -11,7 +11,7 @@ from hindcheck.rules.registry import RULES, Rule
 class Verdict:
     """A finding that has yet to be given its rule and its subject."""
 
-    def __init__(self, status: Status, message: str, fix: str = "", **effect: Any) -> None:
+    def __init__(self, status: Status, message: str, fix: str = "", /, **effect: Any) -> None:
         self.status, self.message, self.fix = status, message, fix
         self.effect = {name: float(value) for name, value in effect.items()}
 

@@ -123,7 +123,8 @@ def in_sample(scored: Scored, train_end: Any = None) -> Verdict | None:
     A model reproduces the data it was trained on far better than it forecasts. This fails when a
     target lies on or before the stated end of training. It also fails when, on a random-walk series
     of 100 rows or more, the first part removes over 30% of the baseline's error and the rest
-    nothing. It warns when the forecasts begin with the very first actual and run on past the last.
+    nothing, as when fitted errors are 0.4 times the honest ones. It warns when the forecasts begin
+    with the very first actual and run on past the last.
 
     Fix: keep only rows after the end of training, and state that date.
     """
@@ -178,6 +179,6 @@ def _break_in_accuracy(scored: Scored) -> tuple[Any, float, float] | None:
     )
     return (
         (pooled.origins[cut], before, after)
-        if z.max() > 3.5 and before < 0.7 < 0.95 < after
+        if z.max() > 3.2 and before < 0.7 < 0.95 < after
         else None
     )

@@ -56,10 +56,11 @@ def _judge(scored: Scored) -> Verdict:
         return Verdict(status, message + _horizons_that_differ(scored), fix, **sizes)
 
     no_claim = "Claim no skill from these forecasts, and report the baseline beside them."
+    disagree = (score.relative_mae - 1) * (score.relative_rmse - 1) < 0
     match score.outcome:
         case "identical":
             return verdict(Status.WARN, f"The forecasts are identical to {baseline}.", no_claim)
-        case "worse":
+        case "worse" if score.plainly_worse or not disagree:
             message = f"The model loses to {baseline}: its mean error is {errors} ({size})."
             return verdict(Status.FAIL, message, "Use the baseline until a model beats it.")
         case "untested":
@@ -70,7 +71,7 @@ def _judge(scored: Scored) -> Verdict:
                 f"Forecast from at least {stats.MIN_INDEPENDENT_ORIGINS} origins whose targets "
                 "do not overlap.",
             )
-    if (score.relative_mae - 1) * (score.relative_rmse - 1) < 0:
+    if disagree:
         message = (
             f"The model shows no clear gain on {baseline}: absolute and squared loss disagree "
             f"({size}; relative RMSE {score.relative_rmse:.3f})."

@@ -9,7 +9,7 @@ from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
 
 LEAST_ROWS = 20
-SMOOTHERS = (5, 20, 60, 200)
+SMOOTHERS = (5, 20, 50, 100, 200)
 
 
 @model_rule("training-range")
@@ -20,7 +20,7 @@ def training_range(scored: Scored) -> Verdict | None:
     the old one. The training range is that of the history before the first origin. On 20 rows or
     more beyond it, this measures what share of the distance past its edge the forecasts give up,
     apart from any lag that a moving average would explain. It fails at 10% or more if the error
-    there is over 1.5 times the baseline's. With no history, it can only find a hard ceiling or
+    there is over 1.5 times the baseline's. With no history, it can only warn of a hard ceiling or
     floor.
 
     Fix: forecast returns or differences, which stay in range when prices do not.
@@ -54,7 +54,7 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
             extreme = np.max if rising else np.min
             edge = "the training range" if has_past else "a fixed range"
             return Verdict(
-                Status.FAIL,
+                Status.FAIL if has_past else Status.WARN,
                 f"The forecasts{wording.of_series(sample.name_of(rows.start))} are held near "
                 f"{edge}, which ends at {wording.number(extreme(seen))}: the actuals reach "
                 f"{wording.number(extreme(actual))} and the forecasts only "

@@ -41,7 +41,8 @@ def model_confidence_set(
     block = _block_size(len(losses), horizon)
     test = MCS(distinct / distinct.to_numpy().mean(), 0.05, BOOTSTRAP_DRAWS, block, seed=seed)
     test.compute()
-    return pd.Series({name: float(test.pvalues["Pvalue"][first]) for name, first in twin.items()})
+    p_values = test.pvalues["Pvalue"].reindex(list(twin.values()))
+    return pd.Series(floats(p_values), index=losses.columns)
 
 
 def superior_predictive_ability(

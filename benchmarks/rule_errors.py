@@ -1,0 +1,42 @@
+"""How often the rules fail an honest forecast, and how often each catches a planted fault.
+
+python -m benchmarks.rule_errors [FIRST_SEED]
+"""
+
+import sys
+
+from benchmarks import simulated
+from hindcheck import Finding, Status, audit
+
+JUDGE_SKILL = {"skill", "copies-last-value"}
+"""These fail an honest model that loses to the baseline, and should."""
+ONLY_WARN = {"constant-direction", "trading", "recursive-drift"}
+
+
+def false_alarms(seeds: range) -> dict[int, list[Finding]]:
+    failures = {
+        seed: [
+            finding
+            for finding in audit([simulated.honest(seed)]).findings
+            if finding.status is Status.FAIL and finding.rule not in JUDGE_SKILL
+        ]
+        for seed in seeds
+    }
+    return {seed: findings for seed, findings in failures.items() if findings}
+
+
+def catch_rate(fault: str, seeds: range) -> float:
+    rule, _ = simulated.FAULTS[fault]
+    wanted = Status.WARN if rule in ONLY_WARN else Status.FAIL
+    results = (audit([simulated.planted(fault, seed)], rules=[rule]) for seed in seeds)
+    return sum(wanted in [f.status for f in result.findings] for result in results) / len(seeds)
+
+
+if __name__ == "__main__":
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else 0
+    alarms = false_alarms(range(first, first + 1000))
+    print(f"{len(alarms)} of 1,000 honest forecasts fail an integrity rule")
+    for seed, findings in alarms.items():
+        print(f"  seed {seed}: {findings[0].rule}: {findings[0].message}")
+    for fault, (rule, _) in simulated.FAULTS.items():
+        print(f"{rule:20}{fault:30}{catch_rate(fault, range(first, first + 200)):.1%}")
