@@ -13,7 +13,7 @@ from hindcheck.arrays import Floats, Ints, Mask
 from hindcheck.benchmark import OriginGroups
 from hindcheck.claims.metrics import METRICS, Rows
 from hindcheck.forecasts import Sample
-from hindcheck.scores import ROUNDING, Scored
+from hindcheck.scores import ROUNDING, SIGNIFICANCE, Scored
 
 SAME_ACTUALS = 0.05
 """Two files' actuals may differ by this share of the baseline's error, as rounding makes them."""
@@ -97,6 +97,18 @@ class Duel:
 
     def ahead_of(self, rival: Floats, metric: str | None = None) -> bool:
         return bool(self.differential(rival, metric)[self.rows].mean() < 0)
+
+    def is_stronger(self, other: Floats) -> bool:
+        """Whether another forecast has less loss than the rival."""
+        gain = self.differential(other) - self.differential(self.rival_point)
+        return bool(gain[self.rows].mean() > 0)
+
+    def clearly_ahead_of(self, other: Floats) -> bool:
+        """By a one-sided test, as the skill rule asks of drift and the mean of the past."""
+        sample = self.model.forecasts.sample.take(self.rows)
+        groups = OriginGroups(sample, np.zeros(len(sample), dtype=np.int64))
+        _, _, p_value = groups.test(self.differential(other)[self.rows], self.model.test)
+        return self.ahead_of(other) and bool(p_value[0] / 2 < SIGNIFICANCE)
 
     @property
     def identical(self) -> bool:

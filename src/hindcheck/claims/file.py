@@ -11,6 +11,7 @@ from pydantic import Field
 from hindcheck.claims.kinds import Beats, Best, Calibrated, Claim, DoesNotBeat, Figure
 from hindcheck.claims.metrics import metric_key
 from hindcheck.findings import AuditError, Location
+from hindcheck.rules.evidence import Design
 from hindcheck.toml_files import Table, TomlFile, check_keys, check_version, validate
 
 _KIND_BY_KEY: dict[str, type[Claim]] = {
@@ -32,8 +33,8 @@ class _Header(Table):
 
 
 class _Design(Table):
-    series: Count
-    splits: Count
+    series: Count | None = None
+    splits: Count | None = None
     seeds: Count | None = None
 
 
@@ -46,7 +47,7 @@ class Claims:
     """The metrics that it reports."""
     methods: Sequence[str] | None = None
     """The methods that it says it uses."""
-    design: _Design | None = None
+    design: Design | None = None
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def read_claims(path: str | PathLike[str]) -> Claims:
         claims,
         header.metrics and [metric_key(name) for name in header.metrics],
         header.methods,
-        None if design is None else validate(_Design, design, top),
+        None if design is None else Design(**vars(validate(_Design, design, top))),
     )
     if not stated.inputs:
         raise AuditError(f"{path} states no claim. Start each with a line that says [[claim]].")

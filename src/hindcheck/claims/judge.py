@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hindcheck import wording
 from hindcheck.arrays import Mask
 from hindcheck.claims.duels import Duel, Family, Scope
 from hindcheck.claims.kinds import (
@@ -24,12 +25,10 @@ from hindcheck.claims.metrics import METRICS
 from hindcheck.claims.verdict import Verdict, number
 from hindcheck.findings import AuditError, Finding, Status
 from hindcheck.forecasts import Forecasts, Sample
+from hindcheck.rules.skill import NO_BASELINE, NO_CREDIT
 from hindcheck.scores import SIGNIFICANCE, Scored
 from hindcheck.stats import MIN_INDEPENDENT_ORIGINS
 from hindcheck.toml_files import suggestion
-
-NOT_FORECASTS = {"lookahead", "too-good", "in-sample", "target-after-origin"}
-"""Rules that only fail numbers made with knowledge of the answer, which can support no boast."""
 
 _TOO_FEW = f"a test needs {MIN_INDEPENDENT_ORIGINS} origins whose targets do not overlap"
 
@@ -43,7 +42,8 @@ class Result(NamedTuple):
 
     @property
     def rival(self) -> str:
-        return self.duel.rival.model if self.duel.rival else self.duel.model.benchmark.title
+        baseline = self.duel.model.benchmark.title.partition(" (")[0]
+        return self.duel.rival.model if self.duel.rival else baseline
 
     @property
     def ahead(self) -> bool:
@@ -72,9 +72,9 @@ class Result(NamedTuple):
         rows = f"{effect['rows']:,} rows"
         if max(duel.sizes) > effect["rows"]:
             rows = f"the {rows} that both forecast"
-        tested = "" if np.isnan(self.p_holm) else f" (p = {effect['p_value']:.2g}"
+        tested = "" if np.isnan(self.p_holm) else f" ({wording.p_value(duel.test[1])}"
         if tested and self.comparisons > 1:
-            tested += f", or {self.p_holm:.2g} once {self.comparisons:,} comparisons are counted"
+            tested = f" ({wording.p_value(self.p_holm)}, counting {self.comparisons:,} comparisons"
         return (
             f"On {rows}, {duel.model.model} has {metric.title} {ours} against {theirs} for "
             f"{self.rival}{tested and tested + ')'}."
@@ -94,15 +94,23 @@ class Judge:
             verdict = self._verdict(claim)
         except AuditError as error:
             return Verdict(Status.ERROR, str(error))
-        if verdict.status in {Status.PASS, Status.WARN} and not isinstance(claim, DoesNotBeat):
+        believed = verdict.status in {Status.PASS, Status.WARN}
+        if believed and not isinstance(claim, DoesNotBeat):
             model = self._model(claim.model).model
-            for finding in self.findings:
-                unsound = finding.rule in NOT_FORECASTS and finding.status == Status.FAIL
-                if unsound and finding.subject == model:
-                    message = f"Not supported: {model} fails the {finding.rule} rule."
-                    fix = "Repair that first, and measure again."
-                    return replace(verdict, status=Status.FAIL, message=message, fix=fix)
+            if fault := self._fault(model, against_baseline=isinstance(claim, Beats)):
+                message = f"Not supported until the `{fault}` finding on {model} is resolved."
+                return replace(verdict, status=Status.FAIL, message=message, fix="")
         return verdict
+
+    def _fault(self, model: str, against_baseline: bool) -> str | None:
+        """A rule that objects to the forecasts themselves, so that they can support no boast."""
+        for finding in self.findings:
+            doubted = finding.status in {Status.FAIL, Status.WARN}
+            void = against_baseline and finding.rule in NO_BASELINE and doubted
+            tainted = finding.rule in NO_CREDIT and finding.status == Status.FAIL
+            if finding.subject == model and (void or tainted):
+                return finding.rule
+        return None
 
     def _verdict(self, claim: Claim) -> Verdict:
         match claim:
@@ -221,8 +229,8 @@ def _beats(result: Result) -> Verdict:
                 why = f"Not supported: it loses by {METRICS[metric].title}."
                 return refuted(why, "Report both MAE and RMSE, and claim no skill.")
         for name, weak in duel.model.benchmark.weak.items():
-            if not duel.ahead_of(weak):
-                why = f"Not supported: {name}, which takes no skill, does at least as well."
+            if duel.is_stronger(weak) and not duel.clearly_ahead_of(weak):
+                why = f"Not supported: it does not clearly beat {name}, which takes no skill."
                 return refuted(why, f"Compare the model with {name}.")
     return Verdict(Status.PASS, f"Confirmed. {result}", effect=result.effect)
 

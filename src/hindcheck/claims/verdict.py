@@ -15,6 +15,7 @@ class Verdict:
 
 
 def number(value: float, share: bool = False) -> str:
+    """With a digit more than a paper prints, so that a near miss shows."""
     if share:
         return f"{value:.2%}"
-    return f"{value:,.1f}" if abs(value) >= 1000 else f"{value:.5g}"
+    return f"{value:,.2f}" if abs(value) >= 100 else f"{value:.5g}"

@@ -21,7 +21,8 @@ def to_json(audit: Audit) -> str:
         "notes": list(audit.notes),
         "runs": audit.runs,
     }
-    return json.dumps(report, allow_nan=False)
+    # A CI runner would take "##[" in a name for the start of a command.
+    return json.dumps(report, allow_nan=False).replace("##[", "#\\u0023[")
 
 
 def _plain(value: Any) -> Any:

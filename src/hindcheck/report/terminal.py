@@ -1,18 +1,128 @@
 """An audit for a person at a terminal: the verdict, what to fix, then the figures."""
 
+import os
+import sys
+from collections.abc import Iterator
+from typing import TextIO
+
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from hindcheck.auditing import Audit
+from hindcheck.findings import Status
+from hindcheck.report import tables
+from hindcheck.report.digest import LABELS, Digest, Group, lines_of, plain
+
+COLOURS = dict(zip(Status, ["red", "magenta", "yellow", "cyan", "green"], strict=True))
+OUTCOME_COLOURS = {"better": "green", "worse": "red"}
+READABLE_WIDTH = 100
+EXPENDABLE_COLUMNS = ("RMSE", "Rows", "MAE", "p (Holm)")
+"""Left out in this order until the scores fit the window."""
 
 
-def show(audit: Audit) -> None:
-    console = Console(highlight=False)
-    for finding in audit.findings:
-        where = f" {finding.location}" if finding.location else ""
-        head = f"{finding.status.upper()} {finding.rule} {finding.subject}{where}"
-        console.print(Text(f"{head}: {finding.message} {finding.fix}"))
-    for note in audit.notes:
-        console.print(Text(note))
-    if audit.scored:
-        console.print(Text(audit.scores.head(40).to_string(index=False)))
+def show(audit: Audit, *, verbose: bool = False, file: TextIO | None = None) -> None:
+    file = file or sys.stdout
+    console = Console(file=file, highlight=False)
+    # A log or a pipe has no width, and whole sentences can be searched.
+    sized = file.isatty() or "COLUMNS" in os.environ
+    page = _Page(console, min(console.width, READABLE_WIDTH) if sized else sys.maxsize)
+    lines = Text("\n").join(page.lines(Digest(audit, verbose)))
+    if os.environ.get("NO_COLOR"):
+        lines = Text(lines.plain)
+    console.print(lines, soft_wrap=True)
+
+
+class _Page:
+    def __init__(self, console: Console, width: int) -> None:
+        self.console, self.width = console, width
+
+    def lines(self, digest: Digest) -> Iterator[Text]:
+        label = f"{LABELS[digest.status]}  "
+        verdict = Text.assemble((label, COLOURS[digest.status]), plain(digest.headline))
+        verdict.stylize("bold")
+        yield from self.wrapped(verdict)
+        yield from self.wrapped(digest.tally, style="dim")
+        titles = [section.title for section in digest.sections]
+        for section in digest.sections:
+            yield from self.heading(section.title)
+            for number, group in enumerate(section.groups):
+                if number:
+                    yield Text()
+                yield from self.group(group)
+        if digest.quiet_passes:
+            also = "Passed" in titles
+            yield from [Text()] if also else self.heading("Passed")
+            yield from self.wrapped("Also: " * also + digest.quiet_passes, 2, "dim")
+        if digest.audit.scored:
+            yield from self.heading("Scores (relative MAE below 1 beats the baseline)")
+            yield from self.scores(tables.score_rows(digest.audit.scored, digest.unfold))
+        if digest.notes:
+            yield from self.heading("How the input was read")
+            for note in digest.notes:
+                yield from self.wrapped(note, 2)
+        if not digest.unfold:
+            yield Text()
+            hint = "More: --verbose lists everything, --report out.html draws it"
+            yield from self.wrapped(f"{hint}, and `hindcheck explain RULE` says why.", style="dim")
+
+    def heading(self, title: str) -> Iterator[Text]:
+        yield Text()
+        yield from self.wrapped(title, style="bold")
+
+    def group(self, group: Group) -> Iterator[Text]:
+        for item in group.items:
+            status = item.status
+            head = Text.assemble(
+                (LABELS[status], "dim" if item.reason else COLOURS[status]),
+                (f" {group.rule}", "bold"),
+                f": {plain(item.subjects)}",
+                (f"  {plain(item.place)}" if item.place else "", "dim"),
+            )
+            yield from self.wrapped(head, 2)
+            for line in lines_of(item.first.message):
+                yield from self.wrapped(line, 4)
+            line_number = item.first.location and item.first.location.line
+            for offset, code in enumerate(lines_of(item.source) if item.source else []):
+                margin = f"{line_number + offset if line_number else '':>6} | "
+                yield Text.assemble((margin, "dim"), (code, "bold"))
+            if item.reason:
+                yield from self.labelled("Accepted", item.reason)
+            elif fix := group.fix_after(item):
+                yield from self.labelled("Next" if status is Status.NOT_CHECKED else "Fix", fix)
+            if item.replay:  # never wrapped, so that it can be copied
+                yield Text(f"    Replay: {plain(item.replay)}", "dim")
+        if group.more:
+            yield from self.wrapped(group.more, 2, "dim")
+
+    def labelled(self, label: str, text: str) -> Iterator[Text]:
+        return self.wrapped(Text.assemble((f"{label}: ", "bold"), plain(text)), 4)
+
+    def scores(self, table: tables.ScoreTable) -> Iterator[Text]:
+        grid = [list(tables.HEADINGS)]
+        grid += [["  " * r.is_detail + plain(r.cells[0]), *r.cells[1:]] for r in table.rows]
+        widths = {column: max(cell_len(row[column]) for row in grid) for column in range(7)}
+        for heading in EXPENDABLE_COLUMNS:
+            if min(widths[0], 24) + sum(widths.values()) - widths[0] + 2 * len(widths) > self.width:
+                del widths[tables.HEADINGS.index(heading)]
+        spare = self.width - sum(widths.values()) - 2 * len(widths)
+        widths[0] = max(5, widths[0] + min(spare, 0))
+        for cells, row in zip(grid, [tables.Row((), is_detail=True), *table.rows], strict=True):
+            line = Text(style="dim" if row.is_detail else "")
+            for column, width in widths.items():
+                is_result = column == len(cells) - 1
+                cell = Text(cells[column], OUTCOME_COLOURS.get(row.outcome, "") * is_result)
+                cell.truncate(width, overflow="ellipsis")
+                cell.align("left" if column == 0 or is_result else "right", width)
+                line.append("  ").append(cell)
+            line.rstrip()
+            yield line
+        for remark in table.remarks:
+            yield from self.wrapped(remark, 2)
+
+    def wrapped(self, text: Text | str, indent: int = 0, style: str = "") -> Iterator[Text]:
+        text = Text(plain(text), style) if isinstance(text, str) else text
+        room = max(self.width - indent, 10)
+        for line in [text] if text.cell_len <= room else text.wrap(self.console, room):
+            line.rstrip()
+            yield Text(" " * indent).append(line)

@@ -1,0 +1,276 @@
+"""The charts that show why a verdict is what it is."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from hindcheck import lags, stats, wording
+from hindcheck.arrays import Times, ratio
+from hindcheck.report import tables
+from hindcheck.report.svg import BAD, GOOD, INK, MODEL, MUTED, RULE, Chart, drawing, label
+from hindcheck.scores import Scored, rows_of
+
+if TYPE_CHECKING:
+    from hindcheck.probe import Leak
+
+POINTS = 750
+"""More than this many points on a line cannot be told apart."""
+CLOSE_UP = 60
+INTERVALS = 24
+OUTCOME_COLOURS = {"better": GOOD, "worse": BAD}
+
+
+def of_model(scored: Scored) -> Iterator[Chart]:
+    rows = _typical_track(scored)
+    if scored.forecasts.sample.kind == "level":
+        yield levels(scored, rows)
+    yield changes(scored, rows)
+    if len(scored.benchmark.pooled.origins) > 1:
+        yield cumulative_loss(scored)
+    if response := next(lags.responses(scored), None):
+        yield lag_profile(response, len(scored.forecasts.sample.tracks) > 1)
+    if scored.forecasts.quantiles:
+        yield calibration(scored)
+
+
+def _typical_track(scored: Scored) -> slice:
+    """Of the long tracks at the shortest horizon, the one with the median relative MAE.
+
+    A path from one origin has a row at each horizon, so there the series is taken whole.
+    """
+    sample = scored.forecasts.sample
+    tracks = sample.tracks
+    if tracks.sizes.max() == 1:
+        return slice(0, int(np.count_nonzero(sample.series == sample.series[0])))
+    long = np.flatnonzero(2 * tracks.sizes > tracks.sizes.max())
+    horizons = sample.horizon[tracks.starts[long]]
+    near = long[horizons == horizons.min()]
+    return tracks[int(near[np.argsort(scored.track_relative_mae[near])[len(near) // 2]])]
+
+
+def _last(scored: Scored, rows: slice, most: int) -> tuple[slice, str]:
+    """The end of a track, and words that say what that is."""
+    sample = scored.forecasts.sample
+    end = slice(max(rows.start, rows.stop - most), rows.stop)
+    words = f"{'The last' if end != rows else 'All'} {wording.count(end.stop - end.start, 'row')}"
+    words += wording.of_series(sample.name_of(rows.start))
+    if np.ptp(sample.horizon) and not np.ptp(sample.horizon[end]):
+        words += f" at horizon {sample.horizon[rows.start]}"
+    return end, words + (", a typical series" if len(sample.names) > 1 else "")
+
+
+def _time_axis(axes: Axes, times: Times) -> None:
+    if times.dtype.kind == "M":
+        axes.xaxis.set_major_locator(AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+    else:
+        axes.set_xlabel("row")
+
+
+def levels(scored: Scored, track: slice) -> Chart:
+    model, sample = scored.forecasts, scored.forecasts.sample
+    rows, which = _last(scored, track, POINTS)
+    actual, time = sample.actual[rows], sample.target[rows]
+    ours, free = (stats.r2(actual, v[rows]) for v in (model.point, scored.benchmark.baseline))
+    caption = f"{which}."
+    if np.isfinite(ours):
+        caption += f" R² is {ours:.3f}; the baseline, with no skill, gets {free:.3f}."
+    chart = Chart("In levels: the usual picture", caption)
+    with drawing(chart) as axes:
+        if len(bands := list(model.quantiles.values())) > 1:
+            axes.fill_between(time, bands[0][rows], bands[-1][rows], color=MODEL, alpha=0.15, lw=0)
+        axes.plot(time, actual, color=INK, lw=1, label="actual")
+        axes.plot(time, model.point[rows], color=MODEL, label="forecast")
+        _time_axis(axes, time)
+    return chart
+
+
+def changes(scored: Scored, track: slice) -> Chart:
+    model, sample = scored.forecasts, scored.forecasts.sample
+    rows, which = _last(scored, track, CLOSE_UP)
+    match = stats.information_coefficient(sample.move[track], model.move[track])
+    caption = (
+        f"{which}, as changes from the origin. Skill would show as a line that follows the bars"
+    )
+    if np.isfinite(match):
+        caption += (
+            f"; over {wording.count(track.stop - track.start, 'row')} they correlate {match:.2f}"
+        )
+    chart = Chart("In changes: what had to be foreseen", f"{caption}.")
+    with drawing(chart) as axes:
+        time = sample.target[rows]
+        axes.axhline(0, color=MUTED, lw=0.6)
+        axes.vlines(time, 0, sample.move[rows], color=MUTED, lw=2.2, label="actual change")
+        axes.plot(time, model.move[rows], ".-", color=MODEL, ms=3, label="forecast change")
+        _time_axis(axes, time)
+    return chart
+
+
+def cumulative_loss(scored: Scored) -> Chart:
+    model, pooled = scored.forecasts, scored.benchmark.pooled
+    ours, theirs = (
+        pooled.by_origin(stats.loss(model.sample.actual, forecast, scored.loss))
+        for forecast in (model.point, scored.benchmark.baseline)
+    )
+    excess = ratio(np.cumsum(ours - theirs), theirs.sum() or 1)
+    chart = Chart(
+        "Cumulative loss against the baseline",
+        f"The model's extra {scored.loss} error so far, as a share of the baseline's total. Real "
+        f"skill falls steadily; a lucky day is one step. The model had less error at "
+        f"{np.mean(ours < theirs):.0%} of origins.",
+    )
+    with drawing(chart) as axes:
+        picks = np.unique(np.linspace(0, len(excess) - 1, POINTS).astype(int))
+        time, excess = pooled.origins[picks], excess[picks]
+        for side, colour, name in [(np.maximum, BAD, "behind"), (np.minimum, GOOD, "ahead")]:
+            axes.fill_between(time, 0, side(excess, 0), color=colour, alpha=0.18, lw=0, label=name)
+        axes.axhline(0, color=MUTED, lw=0.6)
+        axes.plot(time, excess, color=MODEL)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _time_axis(axes, time)
+    return chart
+
+
+def lag_profile(response: lags.Response, one_of_many: bool) -> Chart:
+    reach, due = response.reach, response.due
+    peak = int(response.at(-reach, reach).argmax()) - reach
+    if response.z(peak, peak)[0] < response.threshold:
+        peak = due
+    first, last = max(min(peak, 0) - 8, -reach), min(max(peak, due) + 12, reach)
+    lag, strength = np.arange(first, last + 1), response.at(first, last)
+    which = f" This is the most suspicious track{wording.of_series(response.series)}."
+    chart = Chart(
+        "When the forecast reacts to a move",
+        f"An honest forecast first hears of a move at lag {due}, and a lone tall bar there means "
+        "that it only follows. Bars left of lag 0 are look-ahead; a first response far to the "
+        f"right is misalignment. The band is chance.{which * one_of_many}",
+    )
+    with drawing(chart) as axes:
+        chance, width = np.tanh(3.5 / np.sqrt(len(response.point))), min(6, 200 / len(lag))
+        axes.vlines(lag, 0, strength, color=MUTED, lw=width)
+        axes.axhspan(-chance, chance, color=RULE, alpha=0.7, lw=0)
+        parts = [
+            (lag < 0, BAD, "after the target"),
+            ((lag >= 0) & (lag < due), GOOD, "what is forecast"),
+            (lag >= due, MODEL, "already known"),
+        ]
+        for rows, colour, name in parts:
+            if (rows := rows & (strength > chance)).any():
+                axes.vlines(lag[rows], 0, strength[rows], color=colour, lw=width, label=name)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlabel="lag, in rows before the target", ylabel="correlation")
+    return chart
+
+
+def calibration(scored: Scored) -> Chart:
+    model = scored.forecasts
+    given = {level: ~np.isnan(values) for level, values in model.quantiles.items()}
+    below = {
+        level: np.mean((model.sample.actual <= model.quantiles[level])[rows])
+        for level, rows in given.items()
+        if rows.any()
+    }
+    chart = Chart(
+        "Calibration",
+        "The share of actuals at or below each forecast quantile. Honest quantiles lie on the "
+        "diagonal. A flatter line means intervals that are too narrow, a steeper one too wide.",
+    )
+    with drawing(chart) as axes:
+        axes.plot([0, 1], [0, 1], color=MUTED, lw=0.8, ls="--")
+        axes.plot(list(below), list(below.values()), "o-", color=MODEL, ms=4)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        axes.set(xlabel="stated quantile", ylabel="actuals below it")
+    return chart
+
+
+def skill(scores: Sequence[Scored]) -> Iterator[Chart]:
+    """Loss relative to the baseline with its 95% interval: by model, and by horizon."""
+    models, names = tables.ranked(scores), tables.labels(scores)
+    loss = f"{scores[0].loss.capitalize()} error over the baseline's, with a 95% interval"
+    rows = [(names[s], s.pooled) for s in models[:INTERVALS]]
+    best = f" These are the best {INTERVALS} of {len(models):,}." * (len(models) > INTERVALS)
+    chart = Chart(
+        "Skill by model",
+        f"{loss}. Left of the line is better. Colour marks a result that survives Holm's "
+        f"correction; a hollow point has no valid test.{best}",
+    )
+    with drawing(chart, height=0.9 + 0.24 * len(rows)) as axes:
+        for place, (_, score) in enumerate(rows):
+            colour = OUTCOME_COLOURS.get(score.outcome, MUTED)
+            middle, margin = 1 + score.excess_loss, score.excess_loss_margin
+            axes.hlines(place, max(middle - margin, 0), middle + margin, color=colour, lw=1.6)
+            axes.plot(middle, place, "o", color=colour, mfc="none" if np.isnan(margin) else colour)
+        axes.axvline(1, color=INK, lw=0.8)
+        axes.set_yticks(range(len(rows)), [label(name) for name, _ in rows])
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="relative loss (1 is the baseline)")
+        axes.margins(x=0.08)
+    yield chart
+    for scored in [s for s in models if len(s.by_horizon)][:3]:
+        yield _skill_by_horizon(scored, names[scored], loss)
+
+
+def _skill_by_horizon(scored: Scored, name: str, loss: str) -> Chart:
+    steps = rows_of(scored.by_horizon.iloc[:: -(-len(scored.by_horizon) // 100)])
+    chart = Chart(f"Skill by horizon: {name}", f"{loss}. Below the line is better.")
+    with drawing(chart, height=2.3) as axes:
+        horizons = np.array([score.horizon for score in steps])
+        middle = np.array([1 + score.excess_loss for score in steps])
+        margin = np.array([score.excess_loss_margin for score in steps])
+        colours = [OUTCOME_COLOURS.get(score.outcome, MUTED) for score in steps]
+        axes.vlines(horizons, np.maximum(middle - margin, 0), middle + margin, colors=colours)
+        axes.scatter(horizons, middle, c=colours, s=22 if len(steps) < 30 else 6)
+        axes.axhline(1, color=INK, lw=0.8)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if len(steps) <= 8:
+            axes.set_xticks(horizons)
+        axes.set(xlabel="horizon", ylabel="relative loss")
+        axes.margins(x=0.06)
+    return chart
+
+
+def of_leak(leak: "Leak") -> Iterator[Chart]:
+    runs = leak.runs
+    # A panel has several forecasts an origin: the one that moved most stands for them.
+    gap = (runs["altered"] - runs["control"]).where(np.isfinite(runs["altered"]))
+    runs = runs.assign(gap=gap, size=gap.abs().fillna(0), step=pd.factorize(runs["origin"])[0])
+    runs = runs.loc[runs.groupby("step")["size"].idxmax()]
+    early = runs[runs["made_by_cut"]]
+    cut = early["step"].max()
+    centre = early.loc[early["size"].idxmax(), "step"]
+    near = runs[(runs["step"] - cut).between(-CLOSE_UP, CLOSE_UP // 4)]
+
+    def origins(axes: Axes, rows: pd.DataFrame) -> None:
+        ticks = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 7).astype(int)[1::2])]
+        axes.set_xticks(ticks["step"], [label(str(origin)) for origin in ticks["origin"]])
+        axes.set_xlabel("when the forecast was made")
+
+    chart = Chart(
+        "Where the two runs part",
+        f"The pipeline ran on the real data, and again with the data after {leak.cut} altered. "
+        "Left of the dashed line the two runs must be the same.",
+    )
+    with drawing(chart) as axes:
+        axes.plot(near["step"], near["control"], color=INK, lw=1, label="real data")
+        axes.plot(near["step"], near["altered"], color=BAD, label="future altered")
+        axes.axvline(cut + 0.5, color=MUTED, ls="--", lw=0.9)
+        origins(axes, near)
+    yield chart
+
+    moved = int((early["size"] > 0).sum())
+    chart = Chart(
+        "How far the past moved",
+        f"The change in each forecast made by {leak.cut}, which should be zero throughout. It "
+        f"moved at {moved:,} of {wording.count(len(early), 'origin')}.",
+    )
+    with drawing(chart) as axes:
+        shown = early[(early["step"] - centre).abs() <= max(CLOSE_UP // 2, min(moved, POINTS // 2))]
+        axes.axhline(0, color=MUTED, lw=0.6)
+        axes.vlines(shown["step"], 0, shown["gap"], color=BAD, lw=min(4, 200 / len(shown)))
+        axes.plot(shown["step"], shown["gap"], ".", color=BAD, ms=3)
+        origins(axes, shown)
+    yield chart

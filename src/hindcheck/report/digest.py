@@ -1,0 +1,301 @@
+"""An audit boiled down for a reader: one verdict, and findings with their repeats folded."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from hindcheck import wording
+from hindcheck.acceptance import Accepted
+from hindcheck.findings import Finding, Status
+
+if TYPE_CHECKING:
+    from hindcheck.auditing import Audit
+    from hindcheck.probe import Leak
+
+LABELS = {
+    Status.FAIL: "FAIL",
+    Status.ERROR: "ERROR",
+    Status.WARN: "WARN",
+    Status.NOT_CHECKED: "NOT CHECKED",
+    Status.PASS: "PASS",
+}
+EXAMPLES = 3
+"""How many wordings of one rule's failure are spelled out. The rest are listed by subject."""
+DISTINCT_ITEMS = 30
+NOTES = 30
+
+LEADING = ("lookahead", "too-good", "in-sample", "shuffled", "misaligned", "units", "actuals")
+"""Causes come before their symptoms: while one of these stands, the scores mean little."""
+WORTH_READING = ("lookahead", "claim", "skill")
+"""Passes that say something. The others are only named."""
+
+
+class Item(NamedTuple):
+    """Findings of one rule that say the same words about different subjects."""
+
+    findings: Sequence[Finding]
+    place: str
+    """Where it is, unless that goes without saying."""
+    source: str = ""
+    """The guilty statement of a leak."""
+    replay: str = ""
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def status(self) -> Status:
+        """As the rule gave it, before any acceptance."""
+        return self.first.was if isinstance(self.first, Accepted) else self.first.status
+
+    @property
+    def subjects(self) -> str:
+        return subjects(self.findings)
+
+    @property
+    def reason(self) -> str:
+        return self.first.accepted if isinstance(self.first, Accepted) else ""
+
+
+class Group(NamedTuple):
+    """One rule's findings of one status."""
+
+    rule: str
+    status: Status
+    items: Sequence[Item]
+    rest: Sequence[Finding]
+
+    @property
+    def more(self) -> str:
+        return f"And {len(self.rest):,} more: {subjects(self.rest)}." if self.rest else ""
+
+    def fix_after(self, item: Item) -> str:
+        """A fix that the next item shares is said once, after the last of them."""
+        following = self.items[self.items.index(item) + 1 :][:1]
+        return "" if following and following[0].first.fix == item.first.fix else item.first.fix
+
+
+class Count(NamedTuple):
+    status: str
+    n: int
+    word: str
+
+
+class Section(NamedTuple):
+    title: str
+    groups: Sequence[Group]
+
+
+@dataclass(frozen=True)
+class Digest:
+    audit: "Audit"
+    unfold: bool = False
+
+    def having(self, *statuses: Status) -> list[Finding]:
+        findings = self.audit.findings
+        return [f for f in findings if f.status in statuses and not isinstance(f, Accepted)]
+
+    @cached_property
+    def accepted(self) -> list[Finding]:
+        return [finding for finding in self.audit.findings if isinstance(finding, Accepted)]
+
+    @cached_property
+    def status(self) -> Status:
+        """A pass needs something to have passed and, where there are scores, skill to be tested."""
+        for status in (Status.FAIL, Status.ERROR, Status.WARN):
+            if self.having(status):
+                return status
+        untested = any(finding.rule == "skill" for finding in self.having(Status.NOT_CHECKED))
+        return Status.NOT_CHECKED if untested or not self.having(Status.PASS) else Status.PASS
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """The verdict, the main point first. It always says so if leakage was not checked."""
+        rules = wording.listing([group.rule for group in self.groups(self.having(self.status))])
+        calm = "Nothing new failed" if self.accepted else "Nothing failed"
+        match self.status:
+            case Status.FAIL:
+                main = [self._failure(), f"Failed: {rules}."]
+            case Status.ERROR:
+                main = ["The audit could not be completed.", self._skill()]
+            case Status.WARN:
+                main = [self._skill(), f"{calm}, but there are warnings: {rules}."]
+            case Status.NOT_CHECKED:
+                main = [
+                    f"{calm}, but {'skill was not' if self.audit.scored else 'nothing was'} checked."
+                ]
+            case Status.PASS:
+                main = [self._skill(), f"{calm}."]
+        return [sentence for sentence in (*main, self._leakage()) if sentence]
+
+    @property
+    def headline(self) -> str:
+        return " ".join(self.sentences)
+
+    def _failure(self) -> str:
+        first = self.groups(self.having(Status.FAIL))[0]
+        failed = [finding for finding in self.having(Status.FAIL) if finding.rule == first.rule]
+        if first.rule == "lookahead":
+            where = failed[0].location
+            at = f", at {where}" if where and where.line and len(failed) == 1 else ""
+            return f"The forecasts of {subjects(failed)} use the future{at}."
+        if first.rule in LEADING:
+            return f"The scores of {subjects(failed)} cannot be taken at face value."
+        if first.rule == "claim":
+            claims = wording.count(len(self.audit.of("claim")), "claim")
+            return f"{len(failed):,} of {claims} did not hold."
+        if first.rule == "skill" and (skill := self._skill()):
+            return skill
+        return f"{wording.count(len(self.having(Status.FAIL)), 'check')} failed."
+
+    def _skill(self) -> str:
+        """How the models did, by the skill rule where it has the last word."""
+        judged = {
+            (f.subject, f.location and f.location.file): f.status for f in self.audit.of("skill")
+        }
+        models = [scored for scored in self.audit.scored if not scored.forecasts.is_baseline]
+        outcomes: Counter[str] = Counter()
+        for scored in models:
+            status = judged.get((scored.model, scored.forecasts.file), Status.NOT_CHECKED)
+            if status is Status.NOT_CHECKED or scored.pooled.outcome == "untested":
+                return ""
+            lost = scored.pooled.outcome == "worse"
+            outcomes["beat" if status is Status.PASS else "lose to" if lost else "tie"] += 1
+        titles = {scored.benchmark.title.partition(" (")[0] for scored in models}
+        baseline = titles.pop() if len(titles) == 1 else "their baselines"
+        if len(models) == 1:
+            verb = {"beat": "beats", "lose to": "loses to", "tie": "does not clearly beat"}
+            relative = f"relative MAE {models[0].pooled.relative_mae:.3f}"
+            return f"{models[0].model} {verb[next(iter(outcomes))]} {baseline} ({relative})."
+        if not models:
+            return ""
+        won, lost_count = outcomes["beat"], outcomes["lose to"]
+        if lost_count == len(models):
+            return f"All {len(models):,} models lose to {baseline}."
+        losers = f", and {lost_count:,} lose{'s' * (lost_count == 1)}" if lost_count else ""
+        return (
+            f"Of {len(models):,} models, {won or 'none'} beat{'s' * (won < 2)} {baseline}{losers}."
+        )
+
+    def _leakage(self) -> str:
+        findings = self.audit.of("lookahead")
+        statuses = {finding.status for finding in findings}
+        if not statuses & {Status.NOT_CHECKED, Status.ERROR} and findings:
+            return "No look-ahead was found." if statuses == {Status.PASS} else ""
+        if statuses <= {Status.NOT_CHECKED, Status.ERROR}:
+            return "Leakage was not checked."
+        unchecked = [f for f in findings if f.status in {Status.NOT_CHECKED, Status.ERROR}]
+        return f"Leakage was not checked for {subjects(unchecked)}."
+
+    @cached_property
+    def counts(self) -> list[Count]:
+        words = ("failed", "could not run", "warned", "not checked", "passed")
+        counts = [Count(s, len(self.having(s)), w) for s, w in zip(Status, words, strict=True)]
+        counts.insert(3, Count("accepted", len(self.accepted), "accepted"))
+        return [count for count in counts if count.n]
+
+    @property
+    def tally(self) -> str:
+        parts = ", ".join(f"{count.n:,} {count.word}" for count in self.counts)
+        return f"{wording.count(len(self.audit.findings), 'check')}: {parts or 'none ran'}."
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        told = [f for f in self.having(Status.PASS) if self.unfold or f.rule in WORTH_READING]
+        sections = {
+            "What to fix": self.having(Status.FAIL, Status.ERROR),
+            "Warnings": self.having(Status.WARN),
+            "Accepted": self.accepted,
+            "Not checked": self.having(Status.NOT_CHECKED),
+            "Passed": told,
+        }
+        return [Section(title, self.groups(found)) for title, found in sections.items() if found]
+
+    @cached_property
+    def quiet_passes(self) -> str:
+        """The rules whose passes are not spelled out, with a count where not all subjects pass."""
+        if self.unfold:
+            return ""
+        ran = Counter(finding.rule for finding in self.audit.findings)
+        passed = Counter(f.rule for f in self.having(Status.PASS) if f.rule not in WORTH_READING)
+        return ", ".join(
+            rule if n == ran[rule] else f"{rule} ({n:,} of {ran[rule]:,})"
+            for rule, n in sorted(passed.items())
+        )
+
+    @property
+    def notes(self) -> Sequence[str]:
+        notes = self.audit.notes
+        if self.unfold or len(notes) <= NOTES + 1:
+            return notes
+        # The last notes say how many rows were scored.
+        left_out = f"({len(notes) - NOTES:,} more notes are left out here.)"
+        return [*notes[: NOTES - 5], left_out, *notes[-5:]]
+
+    def groups(self, findings: Iterable[Finding]) -> list[Group]:
+        by_rule: dict[tuple[Status, str], dict[object, list[Finding]]] = {}
+        for finding in sorted(findings, key=urgency):
+            on_a_line = finding.location if finding.location and finding.location.line else None
+            words = (finding.message, finding.fix, on_a_line, getattr(finding, "accepted", ""))
+            alike = by_rule.setdefault((finding.status, finding.rule), {})
+            alike.setdefault(words, []).append(finding)
+        groups = []
+        for (status, rule), alike in by_rule.items():
+            batches = list(alike.values())
+            # Each claim and each guilty line is its own news; the same fault in 200 models is not.
+            distinct = rule == "claim" or any(b[0].location and b[0].location.line for b in batches)
+            most = DISTINCT_ITEMS if distinct else EXAMPLES if status is Status.FAIL else 1
+            shown = len(batches) if self.unfold or len(batches) == most + 1 else most
+            rest = [finding for batch in batches[shown:] for finding in batch]
+            groups.append(Group(rule, status, [self.item(b) for b in batches[:shown]], rest))
+        return groups
+
+    def item(self, findings: Sequence[Finding]) -> Item:
+        places = {finding.location for finding in findings}
+        where = places.pop() if len(places) == 1 else None
+        telling = where and (where.line or len(self._files) > 1)
+        place = str(where) if telling and str(where) != subjects(findings) else ""
+        leak = self.leak_of(findings[0])
+        return Item(findings, place, leak.source, leak.replay) if leak else Item(findings, place)
+
+    @cached_property
+    def _files(self) -> set[str]:
+        return {finding.location.file for finding in self.audit.findings if finding.location}
+
+    def leak_of(self, finding: Finding) -> "Leak | None":
+        for probe in getattr(self.audit, "probes", ()):
+            ours = probe.finding
+            if (ours.rule, ours.subject, ours.message) == (
+                finding.rule,
+                finding.subject,
+                finding.message,
+            ):
+                return probe.leak
+        return None
+
+
+def urgency(finding: Finding) -> tuple[int, int]:
+    order = (*LEADING, "skill", "claim")
+    rank = order.index(finding.rule) if finding.rule in order else len(order)
+    return list(Status).index(finding.status), rank
+
+
+def subjects(findings: Iterable[Finding]) -> str:
+    return wording.listing(list(dict.fromkeys(finding.subject for finding in findings)))
+
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """One line that no terminal or CI log will take for a command, whatever a file put in it."""
+    line = _CONTROL.sub(lambda found: " " if found[0].isspace() else "?", str(text))
+    return line.replace("##[", "## [")
+
+
+def lines_of(text: str) -> list[str]:
+    return [plain(line) for line in text.expandtabs().split("\n")]

@@ -1,0 +1,74 @@
+"""An audit as Markdown, for a job summary or a pull request."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from hindcheck.auditing import Audit
+from hindcheck.findings import Status
+from hindcheck.report import tables
+from hindcheck.report.digest import LABELS, Digest, Group, lines_of, plain
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&~$]|:(?=//|\w+:)|(?<=www)\.|^[-+=]", re.IGNORECASE)
+
+
+def to_markdown(audit: Audit, *, verbose: bool = False) -> str:
+    return "\n\n".join(_blocks(Digest(audit, verbose))) + "\n"
+
+
+def escape(text: object) -> str:
+    """Text that stays text in GitHub's Markdown: no markup, link, formula or emoji."""
+    escaped = _MARKUP.sub(r"\\\g<0>", plain(text).strip())
+    return re.sub(r"^(\d+)([.)])(?=\s|$)", r"\1\\\2", escaped)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], right: range = range(0)) -> str:
+    """The cells are Markdown. The columns in `right` hold numbers."""
+    rule = ["--:" if column in right else "---" for column in range(len(headings))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+
+
+def _blocks(digest: Digest) -> Iterator[str]:
+    yield f"## hindcheck: {LABELS[digest.status]}"
+    yield f"**{escape(digest.headline)}**"
+    yield digest.tally
+    for section in digest.sections:
+        yield f"### {section.title}"
+        for group in section.groups:
+            yield from _group(group)
+    if digest.quiet_passes:
+        yield f"Passed with nothing to add: {digest.quiet_passes}."
+    if digest.audit.scored:
+        scores = tables.score_rows(digest.audit.scored, digest.unfold)
+        rows = [
+            ["&emsp;" * row.is_detail + escape(row.cells[0]), *map(escape, row.cells[1:])]
+            for row in scores.rows
+        ]
+        yield "### Scores"
+        yield "Relative MAE below 1 beats the baseline."
+        yield table(tables.HEADINGS, rows, right=range(1, 6))
+        yield from map(escape, scores.remarks)
+    if digest.notes:
+        yield "### How the input was read"
+        yield "\n".join(f"- {escape(note)}" for note in digest.notes)
+
+
+def _group(group: Group) -> Iterator[str]:
+    for item in group.items:
+        place = f" ({escape(item.place)})" if item.place else ""
+        yield f"**{LABELS[item.status]}** `{group.rule}`: {escape(item.subjects)}{place}"
+        yield escape(item.first.message)
+        if item.source:
+            yield _code(item.source, "python")
+        if item.reason:
+            yield f"*Accepted:* {escape(item.reason)}"
+        elif fix := group.fix_after(item):
+            yield f"*{'Next' if group.status is Status.NOT_CHECKED else 'Fix'}:* {escape(fix)}"
+        if item.replay:
+            yield _code(item.replay)
+    if group.more:
+        yield escape(group.more)
+
+
+def _code(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "\n".join([fence + language, *lines_of(text), fence])

@@ -1,0 +1,81 @@
+"""An audit as one HTML page that needs no other file, no script and no network."""
+
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+from markupsafe import Markup, escape
+
+from hindcheck.auditing import Audit
+from hindcheck.findings import Status
+from hindcheck.report import charts, tables
+from hindcheck.report.digest import LABELS, Digest, Item, lines_of, plain
+from hindcheck.report.svg import Chart
+from hindcheck.rules import RULES
+from hindcheck.scores import Scored
+
+DRAWN_MODELS = 4
+DRAWN_MODELS_IF_VERBOSE = 24
+
+
+class Portrait(NamedTuple):
+    name: str
+    scored: Scored
+    charts: Sequence[Chart]
+
+
+def templates(*folders: Path) -> jinja2.Environment:
+    """Templates that escape every value. Those in `folders` can extend base.html."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, Path(__file__).with_name("templates")]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"prose": _prose, "relative": tables.relative}
+    environment.globals["version"] = version("hindcheck")
+    return environment
+
+
+def to_html(audit: Audit, *, verbose: bool = False) -> str:
+    digest, names = Digest(audit, verbose), tables.labels(audit.scored)
+    models = _worth_drawing(audit)
+    drawn = models[: DRAWN_MODELS_IF_VERBOSE if verbose else DRAWN_MODELS]
+
+    def leak_charts(item: Item) -> list[Chart]:
+        leak = digest.leak_of(item.first)
+        return list(charts.of_leak(leak)) if leak else []
+
+    return (
+        templates()
+        .get_template("audit.html")
+        .render(
+            digest=digest,
+            labels=LABELS,
+            explanations={name: rule.explanation.split("\n\n") for name, rule in RULES.items()},
+            headings=tables.HEADINGS,
+            scores=tables.score_rows(audit.scored, verbose),
+            skill=list(charts.skill(audit.scored)) if audit.scored else [],
+            portraits=[Portrait(names[s], s, list(charts.of_model(s))) for s in drawn],
+            undrawn=len(models) - len(drawn),
+            leak_charts=leak_charts,
+            lines_of=lines_of,
+        )
+    )
+
+
+def _worth_drawing(audit: Audit) -> list[Scored]:
+    """The best model, as claims rest on it; then those with a fault beyond a lack of skill."""
+    models = tables.ranked([scored for scored in audit.scored if not scored.forecasts.is_baseline])
+    faulty = {f.subject for f in audit.findings if f.status is Status.FAIL and f.rule != "skill"}
+    return models[:1] + sorted(models[1:], key=lambda scored: scored.model not in faulty)
+
+
+def _prose(text: str) -> Markup:
+    """Escaped, with what stands in backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(plain(text)))))
