@@ -2,6 +2,9 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -80,12 +83,14 @@ class _Chain:
 
         logging.getLogger("cmdstanpy").disabled = True  # two lines a fit
         close, days = past["close"].to_numpy()[:, 0], pd.DatetimeIndex(past.index)
-        model = prophet.Prophet(
+        model: Any = prophet.Prophet(
             yearly_seasonality=True,
             weekly_seasonality=True,
             daily_seasonality=False,
             uncertainty_samples=0,
         )
+        stan = model.stan_backend.model
+        stan.optimize = partial(_optimize_from_file, stan.optimize)
         model.fit(pd.DataFrame({"ds": days, "y": close}), **self.start)
         model.stan_backend.cleanup()
         if self.warm_start:
@@ -99,3 +104,13 @@ class _Chain:
             residuals=close[-days_back:] - line[:days_back],
             ahead=line[days_back:],
         )
+
+
+def _optimize_from_file(optimize: Any, data: dict[str, Any], **options: Any) -> Any:
+    """cmdstanpy takes longer to write its data as JSON than Stan takes for a warm fit."""
+    from pydantic_core import to_json
+
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "data.json")
+        file.write_bytes(to_json(data))
+        return optimize(data=str(file), **options)

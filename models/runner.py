@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, field
@@ -186,17 +187,18 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def _attempt(task: Task) -> pd.DataFrame | str:
     """The task's forecasts, or the traceback of its failure."""
-    with _ONE_AT_A_TIME:
-        started = _cpu_seconds()
+    with _ONE_AT_A_TIME, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's, once for every forecast
+        started = cpu_seconds()
         try:
             forecasts = walk_forward(task)
         except Exception:
             return traceback.format_exc()
-        forecasts.attrs["seconds"] = _cpu_seconds() - started
+        forecasts.attrs["seconds"] = cpu_seconds() - started
         return forecasts
 
 
-def _cpu_seconds() -> float:
+def cpu_seconds() -> float:
     """Of this process and of its children, since Prophet fits in one."""
     times = os.times()
     return times.user + times.system + times.children_user + times.children_system
