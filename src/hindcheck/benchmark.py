@@ -1,14 +1,14 @@
 """The rows of a sample that can be scored, and the strongest baseline on them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
 from hindcheck import stats
-from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, floats, ratio
+from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, Times, floats, kept, ranks, ratio
 from hindcheck.baselines import simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
 from hindcheck.stats.comparison import Test
@@ -20,48 +20,79 @@ RANDOM_WALK_LIMIT = 0.1
 
 
 class OriginGroups:
-    """Rows split into groups, each tested on its mean at each origin and never on pooled rows."""
+    """Rows split into groups, each tested on its mean at each origin and never on pooled rows.
 
-    def __init__(self, sample: Sample, keys: Ints) -> None:
-        order = np.lexsort((sample.origin, keys))
-        self._order = slice(None) if (np.diff(order) == 1).all() else order
-        keys, origin = keys[self._order], sample.origin[self._order]
-        self.rows, self._cells = Runs.of(keys), Runs.of(keys, origin)
-        self.keys = keys[self.rows.starts]
-        self.origins = origin[self._cells.starts]
-        self._groups = Runs.of(keys[self._cells.starts])
+    `keys` gives each row its group, and is constant along a track; with none, all rows are pooled.
+    A cell is the rows of one group at one origin.
+    """
+
+    def __init__(self, sample: Sample, keys: Ints | None = None) -> None:
+        tracks = sample.tracks
+        track_keys = np.zeros(len(tracks), dtype=np.int64) if keys is None else keys[tracks.starts]
+        self._track_group, self.keys = ranks(track_keys.astype(np.int64))
+        self.row_counts = np.bincount(self._track_group, tracks.sizes).astype(np.int64)
+
+        origin_rank, calendar = sample.origin_ranks
+        cell_keys = tracks.spread(self._track_group * len(calendar)) + origin_rank
+        self._cell: Ints | None = None  # stays None if each row is a cell, in order
+        reach = sample.target.view(np.int64)
+        if not (cell_keys[1:] > cell_keys[:-1]).all():
+            self._cell, cell_keys = ranks(cell_keys)
+            self._cell_sizes = np.bincount(self._cell)
+            reach = np.full(len(cell_keys), reach.min())
+            np.maximum.at(reach, self._cell, sample.target.view(np.int64))
+        group, origin_rank = np.divmod(cell_keys, len(calendar))
+        self.origins: Times = calendar[origin_rank].view(sample.origin.dtype)
+        cells = Runs.of(group)
+        self.origin_counts = cells.sizes
 
         # How many origins one target spans: those that come before it is known.
-        group = self._groups.spread(np.arange(len(self._groups)))
-        reach = np.maximum.reduceat(sample.target[self._order], self._cells.starts)
-        spans = Timeline(group, self.origins).latest(group, reach - 1) - np.arange(len(group)) + 1
-        longest = np.maximum.reduceat(sample.horizon[self._order], self.rows.starts)
-        self.overlap: Ints = np.maximum.reduceat(spans, self._groups.starts).clip(
-            1, longest.clip(1)
-        )
-        self.origin_counts = self._groups.sizes
-        self._stacks = list(self._groups.stacks(self.overlap))
+        self.overlap: Ints = np.ones(len(self.keys), dtype=np.int64)
+        np.maximum.at(self.overlap, self._track_group, sample.horizon[tracks.starts])
+        if self.overlap.max() > 1:
+            spans = (
+                Timeline(group, self.origins).latest(group, reach - 1) - np.arange(len(group)) + 1
+            )
+            self.overlap = np.maximum.reduceat(spans, cells.starts).clip(1, self.overlap)
+        self._stacks = list(cells.stacks(self.overlap))
 
-    def mean(self, values: Floats | Mask) -> Floats:
-        """One mean for each group."""
-        return self.rows.mean(values[self._order])
+    @property
+    def independent_origins(self) -> Ints:
+        return self.origin_counts // self.overlap + (self.origin_counts < self.overlap)
 
-    def by_origin(self, values: Floats | Mask) -> Floats:
+    def mean(self, track_sums: Floats) -> Floats:
+        """The mean row of each group, from the sums of its tracks."""
+        return floats(np.bincount(self._track_group, track_sums) / self.row_counts)
+
+    def by_origin(self, values: Floats) -> Floats:
         """One mean for each origin of each group."""
-        return self._cells.mean(values[self._order])
+        if self._cell is None:
+            return values
+        return floats(np.bincount(self._cell, values) / self._cell_sizes)
 
     def test(self, values: Floats, test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
         """For each group: the mean, its 95% margin, and the p-value that it is zero."""
         means = self.by_origin(values)
         results = np.empty((3, len(self.keys)))
         for groups, cells in self._stacks:
-            result = stats.diebold_mariano(means[cells], int(self.overlap[groups[0]]), test)
+            matrix = means[cells].reshape(len(groups), -1)
+            result = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
             results[:, groups] = result.mean, result.margin, result.p_value
         return results[0], results[1], results[2]
 
 
+class Memo:
+    """Lets rules keep what they work out from an object, for the next rule or model to use."""
+
+    def once(self, compute: Callable[[Self], T]) -> T:
+        results = vars(self).setdefault("_results", {})
+        if compute not in results:
+            results[compute] = compute(self)
+        return cast(T, results[compute])
+
+
 @dataclass(frozen=True, eq=False)
-class Benchmark:
+class Benchmark(Memo):
     """What every model on one sample is measured against."""
 
     whole: Sample
@@ -74,7 +105,6 @@ class Benchmark:
     """Every simple baseline; the others may be NaN where the strongest is not."""
     dropped: dict[str, int]
     """How many rows are not scored, by reason."""
-    _results: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
@@ -92,14 +122,8 @@ class Benchmark:
             if count := int(np.count_nonzero(rows & unfit)):
                 dropped[reason] = count
                 rows &= ~unfit
-        kept = {key: values[rows] for key, values in baselines.items()}
-        return cls(sample, rows, sample.take(rows), name, kept, dropped)
-
-    def once(self, compute: Callable[[Self], T]) -> T:
-        """A result that is the same for every model, computed for the first one that asks."""
-        if compute not in self._results:
-            self._results[compute] = compute(self)
-        return cast(T, self._results[compute])
+        baselines = dict(zip(baselines, kept(rows, *baselines.values()), strict=True))
+        return cls(sample, rows, sample.take(rows), name, baselines, dropped)
 
     @property
     def baseline(self) -> Floats:
@@ -128,7 +152,7 @@ class Benchmark:
 
     @cached_property
     def pooled(self) -> OriginGroups:
-        return OriginGroups(self.sample, np.zeros(len(self.sample), dtype=np.int64))
+        return OriginGroups(self.sample)
 
     @cached_property
     def by_series(self) -> OriginGroups:
@@ -136,12 +160,20 @@ class Benchmark:
 
     @cached_property
     def by_horizon(self) -> OriginGroups:
-        return OriginGroups(self.sample, self.sample.horizon)
+        horizons = self.sample.horizon
+        return OriginGroups(self.sample, horizons) if np.ptp(horizons) else self.pooled
+
+    @cached_property
+    def track_errors(self) -> tuple[Floats, Floats]:
+        """The baseline's sums of absolute and of squared errors, for each track."""
+        return self.sample.tracks.sum(self.error), self.sample.tracks.dot(self.error, self.error)
 
     @cached_property
     def track_lags(self) -> Ints:
         """For each track, how many of its rows back the newest actual known at an origin lies."""
         sample, tracks = self.sample, self.sample.tracks
+        if sample.horizon.max() == 1:
+            return np.ones(len(tracks), dtype=np.int64)
         track = tracks.spread(np.arange(len(tracks)))
         known = Timeline(track, sample.target).latest(track, sample.origin)
         back = np.where(known >= 0, np.arange(len(sample)) - known, 1)
@@ -151,13 +183,14 @@ class Benchmark:
     def predictability(self) -> Floats:
         """For each track, the share of its moves that trend, reversion or recent moves explain."""
         sample, tracks = self.sample, self.sample.tracks
-        move, lag = sample.move, tracks.spread(self.track_lags)
-        chance = self.track_lags / tracks.sizes
-        echoes = [tracks.correlation(move, tracks.lagged(move, lag + k)) for k in range(7)]
+        move, lags = sample.move, self.track_lags
+        with_move, chance = tracks.correlator(move), lags / tracks.sizes
+        echoes = [with_move(tracks.lagged(move, lags + k)) for k in range(7)]
+        trend = ratio(tracks.sum(move) ** 2, tracks.dot(move, move) * tracks.sizes)
         shares = [
             np.square(echoes).sum(axis=0) - 10 * chance,
-            tracks.correlation(move, sample.last) ** 2 - 5 * chance,
-            np.nan_to_num(ratio(tracks.mean(move) ** 2, tracks.mean(move**2)), nan=1) - 2 * chance,
+            with_move(sample.last) ** 2 - 5 * chance,
+            np.nan_to_num(trend, nan=1) - 2 * chance,
         ]
         return floats(np.clip(np.max(shares, axis=0), 0, 1))
 
@@ -178,6 +211,6 @@ def _strongest(actual: Floats, baselines: dict[str, Floats], usable: Mask) -> st
     known = {name: usable & ~np.isnan(values) for name, values in baselines.items()}
     names = [name for name in baselines if known[name].sum() >= usable.sum() / 2]
     common = np.all([known[name] for name in names], axis=0)
-    if not common.any():
+    if len(names) == 1 or not common.any():
         return first
     return min(names, key=lambda name: stats.mae(actual[common], baselines[name][common]))

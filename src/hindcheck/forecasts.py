@@ -7,9 +7,22 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, Times, changes, floats, pick
+from hindcheck.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Runs,
+    Timeline,
+    Times,
+    changes,
+    floats,
+    kept,
+    pick,
+    ranks,
+    sort_order,
+)
 from hindcheck.findings import AuditError
 
 Kind = Literal["level", "return"]
@@ -27,10 +40,11 @@ class History:
 
     @classmethod
     def of(cls, series: Ints, time: Times, value: Floats, *, separate: bool) -> Self:
-        known = np.flatnonzero((series >= 0) & ~np.isnan(value))
-        rows = known[np.lexsort((time[known], series[known]))]
-        rows = rows[changes(series[rows], time[rows])]
-        return cls(series[rows], time[rows], value[rows], separate)
+        series, time, value = kept((series >= 0) & ~np.isnan(value), series, time, value)
+        order = sort_order(series, time)
+        series, time, value = series[order], time[order], value[order]
+        series, time, value = kept(changes(series, time), series, time, value)
+        return cls(series, time, value, separate)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -72,8 +86,8 @@ class Sample:
     history: History
     has_own_actuals: bool
     """Whether the actuals came with the rows, rather than from the history."""
-    table_rows: Ints
-    """Where each row stood in the table that it came from."""
+    table_order: Ints | slice
+    """The index that sorted the table which the rows came from."""
 
     @classmethod
     def from_table(
@@ -94,7 +108,7 @@ class Sample:
         series, names = _series_codes(rows)
         origin, target = _times(rows["origin"]), _times(rows["target"])
         horizon = np.broadcast_to(np.asarray(rows.get("horizon", 1), dtype=np.int64), len(rows))
-        order = np.lexsort((origin, target, horizon, series))
+        order = sort_order(series, horizon, target, origin)
         series, origin, target, horizon = (a[order] for a in (series, origin, target, horizon))
         given = {
             name: _numbers(rows[name], name)[order] for name in ("actual", "last") if name in rows
@@ -130,7 +144,7 @@ class Sample:
     def take(self, rows: Mask) -> Self:
         if rows.all():
             return self
-        columns = ("series", "origin", "target", "horizon", "actual", "last", "table_rows")
+        columns = ("series", "origin", "target", "horizon", "actual", "last")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @property
@@ -146,6 +160,10 @@ class Sample:
     def tracks(self) -> Runs:
         """One run for each series and horizon: a line of forecasts through time."""
         return Runs.of(self.series, self.horizon)
+
+    @cached_property
+    def origin_ranks(self) -> tuple[Ints, Ints]:
+        return ranks(self.origin)
 
     @cached_property
     def repeated(self) -> Mask:
@@ -188,7 +206,7 @@ class Forecasts:
             numbers = _numbers(values, model)
             if numbers.shape != (len(sample),):
                 raise AuditError(f"{model} has {numbers.size} forecasts for {len(sample)} rows.")
-            return numbers[sample.table_rows]
+            return numbers[sample.table_order]
 
         if not all(0 < level < 1 for level in quantiles or {}):
             raise AuditError(f"The quantile levels of {model} must lie between 0 and 1.")
@@ -265,8 +283,7 @@ def _numbers(values: ArrayLike, name: str) -> Floats:
 def _gather_history(
     series: Ints, origin: Times, target: Times, given: Mapping[str, Floats]
 ) -> History:
-    parts: list[tuple[NDArray[Any], ...]] = [(series, target, given["actual"])]
-    if "last" in given:
-        parts.append((series, origin, given["last"]))
-    codes, times, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-    return History.of(codes, times, values, separate=False)
+    if "last" not in given:
+        return History.of(series, target, given["actual"], separate=False)
+    values = np.concatenate([given["actual"], given["last"]])
+    return History.of(np.tile(series, 2), np.concatenate([target, origin]), values, separate=False)

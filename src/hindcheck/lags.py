@@ -1,6 +1,6 @@
 """When a line of forecasts reacts to a move in the actuals: before it, on time or late."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from scipy import fft
 
 from hindcheck import stats
 from hindcheck.arrays import Floats, ratio
+from hindcheck.benchmark import Benchmark
 from hindcheck.scores import Scored
 
 MIN_ROWS = 30
@@ -68,28 +69,35 @@ class Response:
         return stats.mae(actual, self.point[targets]), stats.mae(actual, self.point[targets + rows])
 
 
-def responses(scored: Scored) -> Iterator[Response]:
+def responses(scored: Scored) -> list[Response]:
     """The response of each track that is long enough, the most suspicious first."""
+    return scored.once(_responses)
+
+
+def _with_next_move(benchmark: Benchmark) -> Callable[[Floats], Floats]:
+    tracks = benchmark.sample.tracks
+    return tracks.correlator(tracks.lagged(benchmark.sample.move, -1))
+
+
+def _responses(scored: Scored) -> list[Response]:
     sample, point, benchmark = scored.forecasts.sample, scored.forecasts.point, scored.benchmark
     tracks = sample.tracks
     long = np.flatnonzero(tracks.sizes >= MIN_ROWS)
-    if not len(long):
-        return
-    next_move = tracks.lagged(sample.move, -1)
-    foresight = tracks.correlation(point - sample.actual, next_move) * np.sqrt(tracks.sizes)
+    foresight = benchmark.once(_with_next_move)(point - sample.actual) * np.sqrt(tracks.sizes)
     signs = (foresight, np.nan_to_num(scored.track_relative_mae))
     suspects = np.concatenate([long[np.argsort(-sign[long])[:SUSPECTS]] for sign in signs])
-    for track in dict.fromkeys(suspects):
-        rows = tracks[track]
-        yield Response(
-            series=sample.name_of(rows.start),
-            point=point[rows][-MAX_ROWS:],
-            actual=sample.actual[rows][-MAX_ROWS:],
+    return [
+        Response(
+            series=sample.name_of(tracks.starts[track]),
+            point=point[tracks[track]][-MAX_ROWS:],
+            actual=sample.actual[tracks[track]][-MAX_ROWS:],
             due=int(benchmark.track_lags[track]),
             is_level=sample.kind == "level",
             is_random_walk=bool(benchmark.random_walks[track]),
             threshold=float(np.sqrt(4.5**2 + 2 * np.log(len(long)))),
         )
+        for track in dict.fromkeys(suspects)
+    ]
 
 
 def _news(values: Floats, is_level: bool) -> Floats:

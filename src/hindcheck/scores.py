@@ -10,7 +10,7 @@ import pandas as pd
 
 from hindcheck import stats
 from hindcheck.arrays import Floats, ratio
-from hindcheck.benchmark import Benchmark, OriginGroups
+from hindcheck.benchmark import Benchmark, Memo, OriginGroups
 from hindcheck.forecasts import Forecasts
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
@@ -66,7 +66,7 @@ class Score(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class Scored(Memo):
     """One model's scorable rows, their benchmark and its scores."""
 
     forecasts: Forecasts
@@ -89,8 +89,7 @@ class Scored:
 
     @cached_property
     def track_relative_mae(self) -> Floats:
-        tracks = self.forecasts.sample.tracks
-        return ratio(tracks.sum(self.error), tracks.sum(self.benchmark.error))
+        return ratio(self.forecasts.sample.tracks.sum(self.error), self.benchmark.track_errors[0])
 
     def against(self, rival: Floats) -> tuple[float, float]:
         """The pooled loss over that of another forecast of the same rows, and the p-value."""
@@ -142,15 +141,14 @@ def score_table(scores: Sequence[Scored]) -> pd.DataFrame:
 
 
 def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> list[pd.DataFrame]:
-    sample = model.sample
-    error, baseline_error = stats.loss(sample.actual, model.point), benchmark.error
-    squared, baseline_squared = error**2, baseline_error**2
-    differential = error - baseline_error if loss == "absolute" else squared - baseline_squared
-    distance = stats.loss(benchmark.baseline, model.point)
+    sample, tracks = model.sample, model.sample.tracks
+    error = stats.loss(sample.actual, model.point)
+    sums = tracks.sum(error), tracks.dot(error, error), *benchmark.track_errors
+    distance = tracks.sum(stats.loss(benchmark.baseline, model.point))
+    differential = error - benchmark.error if loss == "absolute" else error**2 - benchmark.error**2
 
     def table(groups: OriginGroups, series: Any = None, horizon: Any = None) -> pd.DataFrame:
-        mae, baseline_mae = groups.mean(error), groups.mean(baseline_error)
-        mse, baseline_mse = groups.mean(squared), groups.mean(baseline_squared)
+        mae, mse, baseline_mae, baseline_mse = map(groups.mean, sums)
         identical = groups.mean(distance) <= ROUNDING * baseline_mae
         excess, margin, p_value = groups.test(differential, test)
         unit = baseline_mae if loss == "absolute" else baseline_mse
@@ -159,8 +157,8 @@ def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> l
             "series": series,
             "horizon": horizon,
             "baseline": benchmark.name,
-            "n": groups.rows.sizes,
-            "independent_origins": -(-groups.origin_counts // groups.overlap),
+            "n": groups.row_counts,
+            "independent_origins": groups.independent_origins,
             "mae": mae,
             "rmse": np.sqrt(mse),
             "baseline_mae": baseline_mae,
@@ -179,7 +177,7 @@ def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> l
     if len(sample.names) > 1:
         groups = benchmark.by_series
         by_series = table(groups, series=np.array(sample.names, dtype=object)[groups.keys])
-    if np.ptp(sample.horizon):
+    if benchmark.by_horizon is not benchmark.pooled:
         by_horizon = table(benchmark.by_horizon, horizon=benchmark.by_horizon.keys)
     return [pooled, by_series, by_horizon]
 

@@ -1,9 +1,12 @@
 """Does the forecast say anything about the coming move?"""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hindcheck import stats, wording
 from hindcheck.arrays import Floats, floats
+from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
@@ -28,7 +31,7 @@ def copies_last_value(scored: Scored) -> Verdict | None:
     tracks = sample.tracks
     if tracks.sizes.max() < ENOUGH_ROWS:
         return Verdict(Status.NOT_CHECKED, f"It takes {ENOUGH_ROWS} forecasts in a row to tell.")
-    likeness = float(np.average(tracks.correlation(point, sample.last), weights=tracks.sizes))
+    likeness = float(np.average(scored.benchmark.once(_with_last)(point), weights=tracks.sizes))
     foresight = stats.information_coefficient(sample.move, scored.forecasts.move)
     sizes = {"correlation": likeness, "information_coefficient": foresight}
     nearer = stats.mse(sample.last, point) < score.rmse**2
@@ -43,6 +46,10 @@ def copies_last_value(scored: Scored) -> Verdict | None:
         "Forecast the change instead of the level, and plot changes to see what the model knows.",
         **sizes,
     )
+
+
+def _with_last(benchmark: Benchmark) -> Callable[[Floats], Floats]:
+    return benchmark.sample.tracks.correlator(benchmark.sample.last)
 
 
 def _calls(scored: Scored) -> Floats | None:

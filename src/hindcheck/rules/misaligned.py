@@ -26,7 +26,7 @@ def misaligned(scored: Scored) -> Verdict | None:
     """
     if scored.forecasts.sample.kind != "level":
         return None
-    examined = list(lags.responses(scored))
+    examined = lags.responses(scored)
     if not examined:
         return Verdict(Status.NOT_CHECKED, f"It takes {lags.MIN_ROWS} forecasts in a row to tell.")
     seasons = [name.removeprefix("seasonal-") for name in list(scored.benchmark.baselines)[1:]]

@@ -72,8 +72,8 @@ def calibration(model: Forecasts) -> Verdict | None:
     model = model.take(known & ~sample.repeated & (sample.target > sample.origin))
     if not len(model.sample):
         return Verdict(Status.NOT_CHECKED, "No row has both an actual and its quantiles.")
-    origins = OriginGroups(model.sample, np.zeros(len(model.sample), dtype=np.int64))
-    independent = -(-int(origins.origin_counts[0]) // int(origins.overlap[0]))
+    origins = OriginGroups(model.sample)
+    independent = int(origins.independent_origins[0])
     effect, results = {}, []
     for key, phrase, nominal, strictly, loosely in _events(model):
         hits = strictly if strictly.mean() > nominal else loosely

@@ -30,7 +30,7 @@ def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
     if not (prices and sample.dated and scored.benchmark.is_random_walk) or scored.pooled.identical:
         return None
     origins = scored.benchmark.by_horizon
-    if origins.keys[0] != 1 or origins.origin_counts[0] < ENOUGH_ROWS:
+    if sample.horizon.min() != 1 or origins.origin_counts[0] < ENOUGH_ROWS:
         return None
     days = origins.origin_counts[0]
     tracks = sample.tracks

@@ -12,9 +12,8 @@ Loss = Literal["absolute", "squared"]
 
 def loss(actual: ArrayLike, forecast: ArrayLike, kind: Loss = "absolute") -> Floats:
     """The loss of each row."""
-    return floats(
-        {"absolute": np.abs, "squared": np.square}[kind](floats(actual) - floats(forecast))
-    )
+    error = floats(floats(actual) - floats(forecast))
+    return floats({"absolute": np.abs, "squared": np.square}[kind](error, out=error))
 
 
 def mae(actual: ArrayLike, forecast: ArrayLike) -> float:
@@ -70,7 +69,8 @@ def information_coefficient(actual_move: ArrayLike, forecast_move: ArrayLike) ->
     actual, forecast = floats(actual_move).ravel(), floats(forecast_move).ravel()
     if np.ptp(actual) == 0 or np.ptp(forecast) == 0:
         return np.nan
-    return float(np.corrcoef(actual, forecast)[0, 1])
+    actual, forecast = actual - actual.mean(), forecast - forecast.mean()
+    return float(actual @ forecast / (np.linalg.norm(actual) * np.linalg.norm(forecast)))
 
 
 def coverage(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> float:
