@@ -32,7 +32,7 @@ def of_model(scored: Scored) -> Iterator[Chart]:
     yield changes(scored, rows)
     if len(scored.benchmark.pooled.origins) > 1:
         yield cumulative_loss(scored)
-    if response := next(lags.responses(scored), None):
+    for response in lags.responses(scored)[:1]:
         yield lag_profile(response, len(scored.forecasts.sample.tracks) > 1)
     if scored.forecasts.quantiles:
         yield calibration(scored)

@@ -109,6 +109,8 @@ class Digest:
         for status in (Status.FAIL, Status.ERROR, Status.WARN):
             if self.having(status):
                 return status
+        if self.accepted:
+            return Status.WARN
         untested = any(finding.rule == "skill" for finding in self.having(Status.NOT_CHECKED))
         return Status.NOT_CHECKED if untested or not self.having(Status.PASS) else Status.PASS
 
@@ -117,20 +119,24 @@ class Digest:
         """The verdict, the main point first. It always says so if leakage was not checked."""
         rules = wording.listing([group.rule for group in self.groups(self.having(self.status))])
         calm = "Nothing new failed" if self.accepted else "Nothing failed"
+        known = wording.listing([group.rule for group in self.groups(self.accepted)])
         match self.status:
             case Status.FAIL:
                 main = [self._failure(), f"Failed: {rules}."]
             case Status.ERROR:
                 main = ["The audit could not be completed.", self._skill()]
             case Status.WARN:
-                main = [self._skill(), f"{calm}, but there are warnings: {rules}."]
-            case Status.NOT_CHECKED:
                 main = [
-                    f"{calm}, but {'skill was not' if self.audit.scored else 'nothing was'} checked."
+                    self._skill(),
+                    f"{calm}, but there are warnings: {rules}." if rules else f"{calm}.",
                 ]
+            case Status.NOT_CHECKED:
+                what = "skill was not" if self.audit.scored else "nothing was"
+                main = [f"{calm}, but {what} checked."]
             case Status.PASS:
                 main = [self._skill(), f"{calm}."]
-        return [sentence for sentence in (*main, self._leakage()) if sentence]
+        main += [known and f"Accepted: {known}.", self._leakage()]
+        return [sentence for sentence in main if sentence]
 
     @property
     def headline(self) -> str:
@@ -142,7 +148,7 @@ class Digest:
         if first.rule == "lookahead":
             where = failed[0].location
             at = f", at {where}" if where and where.line and len(failed) == 1 else ""
-            return f"The forecasts of {subjects(failed)} use the future{at}."
+            return f"{subjects(failed)} use{'s' * (len(failed) == 1)} the future{at}."
         if first.rule in LEADING:
             return f"The scores of {subjects(failed)} cannot be taken at face value."
         if first.rule == "claim":
@@ -267,7 +273,7 @@ class Digest:
         return {finding.location.file for finding in self.audit.findings if finding.location}
 
     def leak_of(self, finding: Finding) -> "Leak | None":
-        for probe in getattr(self.audit, "probes", ()):
+        for probe in self.audit.probes:
             ours = probe.finding
             if (ours.rule, ours.subject, ours.message) == (
                 finding.rule,

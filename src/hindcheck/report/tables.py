@@ -108,6 +108,6 @@ def _spread(name: str, table: pd.DataFrame, split: str) -> str:
         for row in (values.argmin(), values.argmax())
     )
     return (
-        f"By {split}, {name} has relative MAE below 1 in {np.sum(values < 1):,} of {len(values):,}: "
-        f"from {best} to {worst}."
+        f"By {split}, {name} has relative MAE below 1 in {np.sum(values < 1):,} of "
+        f"{len(values):,}: from {best} to {worst}."
     )
