@@ -2,35 +2,54 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
 
 from hindcheck.auditing import Audit, audit
-from hindcheck.forecasts import Forecasts
+from hindcheck.readers.calendar import stated_date
+from hindcheck.readers.formats import Source
 from hindcheck.readers.options import CheckOptions
-
-Source = str | os.PathLike[str] | pd.DataFrame
+from hindcheck.readers.reading import read
 
 
 def check(
-    forecasts: Source | Sequence[Source], actuals: Source | None = None, **options: Any
+    forecasts: Source | Sequence[Source],
+    actuals: Source | None = None,
+    *,
+    claims: str | os.PathLike[str] | None = None,
+    **options: Any,
 ) -> Audit:
-    """Read the forecasts and run every rule. The keywords are the fields of `CheckOptions`."""
-    sources = [forecasts] if isinstance(forecasts, Source) else forecasts
-    return check_with(sources, actuals, CheckOptions(**options))
+    """Read forecasts from files or DataFrames, and run every rule on them.
+
+    The keywords are the options of `hindcheck check`, as listed in `CheckOptions`. Raises
+    `AuditError` if the input cannot be read, or could be read in two ways with different verdicts.
+    """
+    known = [option.name for option in fields(CheckOptions)]
+    for name in options.keys() - known:
+        hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, n=1))
+        raise TypeError(f"check() has no option {name}.{hint}")
+    stated = {}
+    if claims is not None:
+        from hindcheck.claims import read_claims
+
+        stated = read_claims(claims).inputs
+    sources = [forecasts] if isinstance(forecasts, str | os.PathLike | pd.DataFrame) else forecasts
+    return check_with(list(sources), actuals, CheckOptions(**options), **stated)
 
 
 def check_with(
     sources: Sequence[Source], actuals: Source | None, options: CheckOptions, **inputs: Any
 ) -> Audit:
     """`check`, with further `inputs` for the rules that ask for them."""
-    models = []
-    for source in sources:
-        table = source if isinstance(source, pd.DataFrame) else pd.read_csv(source)
-        date, actual, *forecasts = table.columns
-        target = pd.to_datetime(table[date], format="ISO8601")
-        rows = pd.DataFrame({"origin": target.shift(), "target": target, "actual": table[actual]})
-        rows["last"] = table[actual].shift()
-        models += [Forecasts.from_table(n, rows.assign(forecast=table[n])[1:]) for n in forecasts]
-    return audit(models, test=options.test, loss=options.loss, **inputs)
+    given = {
+        "strict": options.strict or None,
+        "cost": options.cost,
+        "train_end": options.train_end and stated_date(options.train_end, "--train-end"),
+        "metrics": [*dict.fromkeys([*options.metrics, *inputs.get("metrics", ())])] or None,
+    }
+    inputs |= {name: value for name, value in given.items() if value is not None}
+    forecasts, notes = read(sources, actuals, options)
+    return audit(forecasts, test=options.test, loss=options.loss, notes=notes, **inputs)

@@ -56,6 +56,12 @@ class CheckOptions:
                 object.__setattr__(self, each.name, (value,))
             if (allowed := choices(each.type)) and value not in (*allowed, None):
                 raise AuditError(f"{flag(each.name)} is {' or '.join(allowed)}, not {value!r}.")
+        if any("=" not in condition for condition in self.where):
+            raise AuditError("--where takes COLUMN=VALUE, such as ticker=AAPL.")
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise AuditError(f"--encoding {self.encoding} is no known encoding.") from None
         if self.horizon is not None and not 1 <= self.horizon <= 1_000_000:
             raise AuditError(f"--horizon counts steps from 1, so it cannot be {self.horizon}.")
         if self.interval is not None and not 1 <= self.interval < 100:

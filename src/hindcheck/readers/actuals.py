@@ -1,0 +1,252 @@
+"""The history that a file of actuals gives for some rows of forecasts."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, Ints, Times
+from hindcheck.findings import AuditError
+from hindcheck.forecasts import History
+from hindcheck.readers import words as w
+from hindcheck.readers.calendar import DAY, Calendar, on_one_clock, stated_date
+from hindcheck.readers.columns import first_filled, likely_actuals, nearest, role
+from hindcheck.readers.keys import agree, group_codes, joined_labels
+from hindcheck.readers.rows import Rows
+from hindcheck.readers.table import Column, Table, about
+from hindcheck.readers.time_columns import date_column
+from hindcheck.readers.words import holds, listed, squashed
+from hindcheck.wording import when
+
+TIMES = ("date", "origin", "window_start")
+MAX_CANDIDATES = 20
+
+
+def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
+    """Put the rows on the clock of the actuals, and return what those say of their series."""
+    if actuals is None:
+        _align(rows)
+        return None
+    with about(actuals.name):
+        actuals = _about_these(actuals, rows)
+        found = date_column(actuals)
+        series = _series(actuals, rows, source)
+        free = [n for n in actuals.having("number") if n not in (*found.used, *rows.keys.series)]
+        if not found.values:
+            _pair_by_row(rows, source, actuals, free)
+            return None
+        known = found.values["date"].notna().to_numpy()
+        actuals = actuals.but(actuals.frame[known])
+    time = _align(rows, found.values["date"][known])
+    names = rows.frame["series"].cat.categories
+    with about(actuals.name):
+        if series is not None or len(names) == 1:
+            codes = np.zeros(len(time), np.int64) if series is None else series[known]
+            parts = [(codes, _candidates(actuals, free, rows, source))]
+        else:
+            parts = [
+                (np.full(len(time), code), _candidates(actuals, own, rows, source))
+                for code, name in enumerate(names)
+                if (own := _columns_of(name, actuals, free, names))
+            ]
+        if not any((codes >= 0).any() for codes, _ in parts):
+            raise AuditError(f"it holds none of the series {listed(names)}.")
+    if not rows.date_name:
+        _give_dates(rows, source, [_history(actuals, c, time, n[0]) for c, n in parts])
+    with about(actuals.name):
+        chosen = [(codes, _choose(actuals, codes, time, own, rows)) for codes, own in parts]
+        history = merged([_history(actuals, codes, time, name) for codes, name in chosen])
+    source.notes.append(
+        f"actuals from {listed(name for _, name in chosen)} in {actuals.name}, dated by "
+        f"{listed(found.used)}."
+    )
+    if absent := list(names.delete(np.unique(history.series))):
+        source.notes.append(f"{actuals.name} has no actuals for {listed(absent)}.")
+    return history
+
+
+def merged(parts: list[History]) -> History:
+    """Where two have a value for one time, the first counts."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = (np.concatenate([getattr(p, c) for p in parts]) for c in ("series", "time", "value"))
+    return History.of(*columns, separate=True)
+
+
+def _align(rows: Rows, theirs: "Column | None" = None) -> Times:
+    names = [name for name in TIMES if name in rows.frame and rows.date_name]
+    columns = [rows.frame[name] for name in names] + ([] if theirs is None else [theirs])
+    times = on_one_clock(columns) if columns else [np.array([])]
+    if theirs is not None and names and all(map(_is_monthly, (times[0], times[-1]))):
+        # One file may date a month by its first day and the other by its last.
+        if not np.isin(times[0], times[-1]).all():
+            times = [each.astype("datetime64[M]").astype(each.dtype) for each in times]
+    rows.frame = rows.frame.assign(**dict(zip(names, times, strict=False)))
+    return times[-1]
+
+
+def _is_monthly(times: Times) -> bool:
+    gaps = np.diff(np.sort(pd.unique(times)))
+    return times.dtype.kind == "M" and len(gaps) > 0 and bool(gaps.min() > 25 * DAY)
+
+
+def _about_these(actuals: Table, rows: Rows) -> Table:
+    """The rows of the one target or ticker that the forecasts name."""
+    for name, value in rows.constants.items():
+        if column := actuals.named(name):
+            same = actuals.labels(column) == value
+            actuals = actuals.but(actuals.frame[same.to_numpy()]) if same.any() else actuals
+    return actuals
+
+
+def _series(actuals: Table, rows: Rows, source: Table) -> Ints | None:
+    """For actuals with a row for each series and date: the series of each, or -1."""
+    names = rows.frame["series"].cat.categories
+    same = [column for name in rows.keys.series if (column := actuals.named(name))]
+    keys = actuals.having("text") + actuals.having("number", w.SERIES.is_all_of)
+    if not rows.keys.series:
+        for key in keys:
+            labels = actuals.labels(key)
+            hints = _hints(rows, source)
+            named = [k for k in labels.cat.categories if any(holds(hint, k) for hint in hints)]
+            if len(named) == 1 and w.SERIES(key):
+                return np.where(labels == named[0], 0, -1)
+        return None
+    spelled = {_plain(name): code for code, name in enumerate(names)}
+    exact = {name: code for code, name in enumerate(names)}
+    for columns in filter(None, [same, *([key] for key in keys)]):
+        labels = joined_labels(actuals, columns)
+        codes = [exact.get(k, spelled.get(_plain(k), -1)) for k in labels.cat.categories]
+        if max(codes) >= 0 or columns == same:
+            return np.array(codes)[labels.cat.codes]
+    return None
+
+
+def _plain(label: str) -> str:
+    """A spreadsheet saves the code 01 as 1."""
+    return label.casefold().lstrip("0^")
+
+
+def _hints(rows: Rows, source: Table) -> list[str]:
+    """Names that may say what the forecasts are of."""
+    own = [*rows.columns.forecasts, rows.columns.actual or "", *rows.constants.values()]
+    return [*own, Path(source.name).stem]
+
+
+def _columns_of(series: str, actuals: Table, free: list[str], all_: "pd.Index[str]") -> list[str]:
+    longer = [name for name in all_ if name != series and holds(name, series)]
+    own = [n for n in free if holds(n, series) and not any(holds(n, other) for other in longer)]
+    return own or (free if holds(Path(actuals.name).stem, series) else [])
+
+
+def _candidates(actuals: Table, free: list[str], rows: Rows, source: Table) -> list[str]:
+    if stated := actuals.options.actual:
+        if found := first_filled(
+            free,
+            lambda name: squashed(name) == squashed(stated),
+            lambda name: squashed(name).startswith(squashed(stated)) and holds(name, stated),
+        ):
+            free = found
+        elif not rows.columns.actual:
+            actuals.require(stated, "--actual")
+    subjects = [*rows.columns.forecasts, rows.columns.actual or ""]
+    usable = [name for name in free if role(name) in ("actual", "unknown", "last")]
+    found = (
+        first_filled(usable, w.ACTUAL, w.LIKELY_ACTUAL.is_all_of)
+        or likely_actuals(free, subjects)
+        or usable
+        or [name for name in free if not name.startswith("unnamed")]
+    )
+    hints = _hints(rows, source)
+    found = first_filled(found, lambda n: any(holds(h, w.CLOSE.strip(n)) for h in hints), bool)
+    if not found or len(found) > MAX_CANDIDATES:
+        raise AuditError(f"it is not clear which of {listed(actuals.columns)} is the --actual.")
+    return found
+
+
+def _history(actuals: Table, series: Ints, time: Times, column: str) -> History:
+    values = actuals.numbers(column)
+    history = History.of(series, time, values, separate=True)
+    ours = (series >= 0) & ~np.isnan(values)
+    if len(history.time) < ours.sum() - 2:
+        groups = group_codes([pd.Series(series[ours]), pd.Series(time[ours])])
+        if not agree(values[ours], groups) and len(history.time) < 0.999 * ours.sum():
+            keys = [n for n in actuals.columns if actuals.contents[n] in ("text", "date")]
+            raise AuditError(
+                f"it has several values of {column} for one date: choose its rows with "
+                f"--where COLUMN=VALUE, or name the --series column (it has {listed(keys)})."
+            )
+    return history
+
+
+def _choose(actuals: Table, series: Ints, time: Times, names: list[str], rows: Rows) -> str:
+    if len(names) == 1:
+        return names[0]
+    frame = rows.frame
+    codes = frame["series"].cat.codes.to_numpy(np.int64)
+    dates = frame["date" if "date" in frame else "origin"].to_numpy()
+    values = {name: _history(actuals, series, time, name).at(codes, dates) for name in names}
+    if all(np.isnan(each).all() for each in values.values()):
+        return names[0]
+    return nearest(
+        values, frame["actual"].to_numpy() if "actual" in frame else rows.models[0].point
+    )
+
+
+def _pair_by_row(rows: Rows, source: Table, actuals: Table, free: list[str]) -> None:
+    names = _candidates(actuals, free, rows, source)
+    if len(actuals.frame) != len(rows.frame) or "actual" in rows.frame:
+        raise AuditError(
+            f"it has no dates, so its {len(actuals.frame):,} rows cannot be matched with the "
+            f"{len(rows.frame):,} of {source.name}; name its --date column."
+        )
+    name = nearest({name: actuals.numbers(name) for name in names}, rows.models[0].point)
+    rows.frame = rows.frame.assign(actual=actuals.numbers(name))
+    source.notes.append(f"actuals from {name} in {actuals.name}, which has no dates, row by row.")
+    _align(rows)
+
+
+def _give_dates(rows: Rows, source: Table, parts: list[History]) -> None:
+    """Date row after row by the calendar of the actuals, from `--start`."""
+    history, frame = merged(parts), rows.frame
+    series, number = frame["series"].cat.codes.to_numpy(np.int64), frame["date"].to_numpy()
+    start = source.options.start
+    if start and history.time.dtype.kind == "M":
+        first = stated_date(start, "--start")
+    elif start and start.isdigit():
+        first = np.int64(start)  # type: ignore[assignment]
+    elif "actual" in frame and len(history.runs) == 1 and series.max() == 0:
+        first = _locate(frame["actual"].to_numpy()[np.argsort(number)], history)
+    else:
+        first = _locate(np.array([]), history)
+    if not history.time.min() <= first <= history.time.max():
+        raise AuditError(f"--start {start} lies outside the dates of the actuals.")
+    before = np.full(
+        len(frame), first - 1 if first.dtype.kind == "i" else first - np.timedelta64(1)
+    )
+    calendar = Calendar(history.series, history.time)
+    opening = history.time[
+        np.maximum(
+            history.timeline.latest(series, before) + 1, np.searchsorted(history.series, series)
+        ).clip(max=len(history.time) - 1)
+    ]
+    rows.frame = frame.assign(date=calendar.shift(series, opening, number - 1))
+    rows.date_name = "--start" if start else "its own actuals"
+    source.notes.append(
+        f"it has no dates: its rows follow those of the actuals from {when(opening.min())}."
+    )
+
+
+def _locate(own: Floats, history: History) -> np.datetime64:
+    """The one time from which the history repeats a file's own actuals."""
+    head = own[:20]
+    if 5 <= len(head) <= len(history.value):
+        windows = np.lib.stride_tricks.sliding_window_view(history.value, len(head))
+        starts = np.flatnonzero(np.isclose(windows[:, 0], head[0], rtol=1e-4))
+        starts = starts[np.isclose(windows[starts], head, rtol=1e-4).all(axis=1)]
+        if len(starts) == 1:
+            return history.time[starts[0]]  # type: ignore[no-any-return]
+    raise AuditError(
+        "it has no dates, and lining it up with the end of the actuals could misdate every row: "
+        "give the start date of the forecasts with --start."
+    )

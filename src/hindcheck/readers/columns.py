@@ -1,0 +1,207 @@
+"""Which numeric columns are the actuals, the forecasts, or neither."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from hindcheck.arrays import Floats
+from hindcheck.findings import AuditError
+from hindcheck.readers import bounds
+from hindcheck.readers import words as w
+from hindcheck.readers.table import Table
+from hindcheck.readers.words import listed, qualifier, squashed
+
+Role = Literal["actual", "forecast", "model", "baseline", "bound", "last", "other", "unknown"]
+
+_UP = w.Vocabulary(r"(prob\w*|p)_(of_)?up up_prob\w*")
+
+
+@dataclass(frozen=True)
+class Columns:
+    actual: str | None
+    forecasts: list[str]
+    quantiles: dict[str, dict[float, str]]
+    earlier: list[str]
+    """Columns that may hold the value at the origin."""
+    probability_up: str | None
+
+
+@lru_cache(maxsize=20_000)
+def role(name: str) -> Role:
+    """What a column's name alone suggests."""
+    predicted = w.FORECAST(name)
+    if bounds.is_bound(name):
+        return "bound"
+    if w.DERIVED(w.BASELINE.strip(name)):
+        return "other"
+    if w.BASELINE(name):
+        return "baseline"
+    if w.LAST(name) and not predicted and not w.MODEL(name):
+        return "last"
+    if w.ACTUAL(name) and not (predicted and w.MODEL(name)):
+        return "actual"
+    if predicted:
+        return "forecast"
+    if w.MODEL(name):
+        return "model"
+    if w.FEATURE(name) or w.FITTED(name) or w.COUNTER.is_all_of(name.rstrip("0123456789 ")):
+        return "other"
+    return "actual" if w.LIKELY_ACTUAL(name) and not w.SERIES(name) else "unknown"
+
+
+def flavour(name: str) -> tuple[str, ...]:
+    """Returns and scaled values are other quantities than the levels beside them."""
+    kinds = {"return": w.RETURN, "scaled": w.SCALED, "derived": w.DERIVED}
+    return tuple(kind for kind, vocabulary in kinds.items() if vocabulary(name))[:1]
+
+
+def assign(table: Table, taken: Collection[str], *, has_actuals_file: bool) -> Columns:
+    options = table.options
+    free = [name for name in table.having("number") if name not in taken]
+    stated = [table.require(name, "--forecast") for name in options.forecast]
+    offered = [column for name in options.baseline if (column := table.named(name))]
+    named = stated or _named_forecasts(free)
+    actual = _actual(table, [n for n in free if n not in stated], named, has_actuals_file)
+    free = [name for name in free if name != actual]
+
+    forecasts = stated or _forecasts(table, free, [n for n in named if n != actual], actual)
+    forecasts += [name for name in offered if name not in forecasts]
+    if not actual and not has_actuals_file:
+        raise AuditError(
+            f"it has forecasts ({listed(forecasts)}) but no column of actuals was recognised: "
+            "name one with --actual, or give a file of them with --actuals."
+        )
+    models = [name for name in forecasts if role(name) != "baseline"] or forecasts
+    ups = [name for name in free if _UP(name)]
+    return Columns(
+        actual,
+        forecasts,
+        bounds.quantiles_of(table, models, free),
+        [n for n in free if n not in forecasts and (role(n) == "last" or _is_quantity(n))],
+        ups[0] if len(ups) == len(models) == 1 else None,
+    )
+
+
+def first_filled(names: Sequence[str], *tests: Callable[[str], object]) -> list[str]:
+    """The names that pass the first test that any passes."""
+    return next(filter(None, ([name for name in names if test(name)] for test in tests)), [])
+
+
+def likely_actuals(names: Sequence[str], forecasts: Sequence[str]) -> list[str]:
+    """Among columns that do not say that they are actuals, those that a forecast could be of."""
+    subjects = {squashed(qualifier(name)) for name in forecasts}
+    return first_filled(
+        names,
+        lambda name: squashed(name) in subjects and not w.MODEL(name),
+        lambda name: role(name) == "unknown" and w.CLOSE(name) and not flavour(name),
+        lambda name: role(name) == "unknown" and _is_quantity(name),
+        lambda name: role(name) == "unknown" and not w.SERIES.is_all_of(name),
+    )
+
+
+def nearest(candidates: Mapping[str, Floats], forecast: Floats) -> str:
+    """The column that the forecasts are plainly about, such as the adjusted close or the close."""
+    (first, values), *others = candidates.items()
+    if all(np.allclose(values, other, rtol=1e-6, equal_nan=True) for _, other in others):
+        return first
+    gaps = {n: gap[~np.isnan(gap)] for n in candidates for gap in [forecast - candidates[n]]}
+    offsets = {name: abs(np.median(gap)) if len(gap) else np.inf for name, gap in gaps.items()}
+    best, second = sorted(offsets, key=offsets.__getitem__)[:2]
+    if len(gaps[best]) > 2 and offsets[best] < offsets[second] / 4:
+        # A model with a bias of its own could sit on the wrong column by chance.
+        error, moves = np.abs(gaps[best]).mean(), np.abs(np.diff(candidates[best]))
+        if error < max(2 * np.nansum(moves) / len(gaps[best]), offsets[second] / 3):
+            return best
+    raise AuditError(f"{listed(candidates)} could each be the actuals: name one with --actual.")
+
+
+def _is_quantity(name: str) -> bool:
+    return w.QUANTITY(name) and role(name) == "unknown" and not flavour(name)
+
+
+def _named_forecasts(names: Sequence[str]) -> list[str]:
+    found = [name for name in names if role(name) in ("forecast", "model")]
+    return [name for name in found if not w.FITTED(name)]
+
+
+def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool) -> str | None:
+    if name := table.options.actual:
+        column = table.find(name) if elsewhere else table.require(name, "--actual")
+        if column in free or not elsewhere:
+            return column
+    found = first_filled(
+        [name for name in free if role(name) == "actual"],
+        lambda name: w.ACTUAL(name) and not w.FITTED(name),
+        w.LIKELY_ACTUAL.is_all_of,
+        lambda name: not w.FITTED(name),
+    )
+    if not found and not elsewhere and len(free) > 1:
+        found = likely_actuals([name for name in free if name not in forecasts], forecasts)
+    flavours = {flavour(name) for name in forecasts}
+    found = first_filled(
+        found,
+        lambda name: not flavour(name) and () in flavours,
+        lambda name: flavour(name) in flavours,
+        bool,
+    )
+    if len(found) < 2:
+        return next(iter(found), None)
+    if not forecasts:
+        raise AuditError(
+            f"it is not clear which of {listed(found)} are actuals and which forecasts: "
+            "name them with --actual and --forecast."
+        )
+    return nearest({name: table.numbers(name) for name in found}, table.numbers(forecasts[0]))
+
+
+def _forecasts(table: Table, free: list[str], named: list[str], actual: str | None) -> list[str]:
+    named = first_filled(named, lambda name: flavour(name) == flavour(actual or ""), bool)
+    explicit = any(map(w.FORECAST, named))
+    unknown = [n for n in free if role(n) == "unknown" and not w.SERIES.is_all_of(n)]
+    baselines = [name for name in free if role(name) == "baseline"]
+    if actual:
+        fits = _on_scale(table, actual)
+        named = [name for name in named if not explicit or w.FORECAST(name) or fits(name)]
+        baselines = [name for name in baselines if flavour(name) in ((), flavour(actual))]
+        if named or len(unknown) > 1:
+            unknown = [name for name in unknown if fits(name) and not _is_quantity(name)]
+    elif named:
+        unknown = list(filter(_on_scale(table, named[0]), unknown))
+        unknown = [name for name in unknown if not _is_quantity(name)]
+    chosen = {*named, *([] if explicit else unknown)}
+    # A model's mean and median are one model.
+    chosen -= {table.named(f"{name}-median") for name in chosen}
+    if any(map(bounds.is_bound, free)) and (centres := list(filter(w.CENTRE.is_all_of, unknown))):
+        chosen -= set(centres[1:])
+    chosen = chosen or set(bounds.medians(free))
+    if not chosen and not baselines:
+        raise AuditError(_why_no_forecasts(table))
+    return [name for name in free if name in chosen or name in baselines]
+
+
+def _on_scale(table: Table, reference: str) -> Callable[[str], bool]:
+    """A test of whether a column's values lie where those of the reference do."""
+
+    def quartiles(name: str) -> Floats:
+        values = table.numbers(name)
+        values = values[~np.isnan(values)]
+        return np.quantile(values[:: max(1, len(values) // 5000)], [0.02, 0.5, 0.98])
+
+    low, middle, high = quartiles(reference)
+    margin = max((high - low) / 2, abs(middle) / 4)
+    low = max(low - margin, low / 3) if low > 0 else low - margin
+
+    return lambda name: bool(low <= quartiles(name)[1] <= high + margin)
+
+
+def _why_no_forecasts(table: Table) -> str:
+    if empty := table.having("empty", w.FORECAST):
+        return f"{listed(empty)} holds no values, so there is nothing to score."
+    if text := table.having("text", w.FORECAST):
+        return f"{listed(text)} holds text, and only numbers can be scored."
+    if fitted := table.having("number", w.FITTED):
+        return f"{listed(fitted)} holds fitted values; if they are forecasts, say --forecast."
+    return f"no column of forecasts was recognised among {listed(table.columns)}: use --forecast."

@@ -1,0 +1,135 @@
+"""Dates in any one spelling. One format must fit a whole column, and only one."""
+
+import re
+from datetime import timedelta, timezone
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import AuditError
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"""\d{{4}}[-/.]\d\d?[-/.]\d | \d\d?[-/.]\d\d?[-/.]\d\d | \d{{4}}[-/m]\d\d?$ | \d\d?[-/]\d{{4}}$
+    | \d{{4}}[- ]?[qw]\d | q\d[- ]\d{{4}} | \d{{8}}[t\ ]\d | \d{{4}}年
+    | (?:[a-z]+,?\ )?(?:\d+(?:st|nd|rd|th)?\.?[-/\ ]?{_MONTH}[-/\ ,.]*\d\d|{_MONTH}[-/\ ,.]+\d)
+    | \d{{4}}[-/\ ]{_MONTH}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_OFFSET = r"(?i)(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?)$"
+_CLOCK = r"(?i)[T ,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([AP])M)?$"
+
+# Each is tried on the date without its time of day, with `/` for every separator.
+_SPELLINGS = (
+    "%Y/%m/%d %d/%m/%Y %m/%d/%Y %d/%m/%y %m/%d/%y %y/%m/%d %d/%b/%Y %b/%d/%Y %Y/%b/%d %d/%b/%y "
+    "%b/%d/%y %Y/%m %m/%Y %b/%Y %Y/%b %b/%y %Y%m%d"
+).split()
+_REWRITES = {
+    r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # a week, as pandas prints it
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)": "",
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": r"/\1/",
+    r"^q(\d)\W*(\d{4})$": r"\2q\1",
+    r"[-/., 年月日]+|(?<=\d)m(?=\d)": "/",
+    r"^/|/$": "",
+}
+_EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.match(cell.strip()))
+
+
+def from_text(cells: "pd.Index[str]", spelling: str | None = None) -> pd.DatetimeIndex:
+    """Distinct cells as dates. They keep a time zone only if they all state an offset."""
+    if spelling and "%z" not in spelling:
+        try:
+            stated = pd.to_datetime(cells, format=spelling, errors="coerce")
+        except (ValueError, re.error) as error:
+            raise AuditError(f"--date-format {spelling} is no format: {error}.") from error
+        if stated.notna().all():
+            return stated
+    if not cells.str.contains(r":\d\d.*[-+Zz]|UTC|GMT").any():
+        return _local(cells, spelling)
+    parts = cells.str.extract(_OFFSET).to_numpy(dtype=object, na_value="0")
+    sign = np.where(parts[:, 1] == "-", -1, 1)
+    minutes = sign * (60 * parts[:, 2].astype(int) + parts[:, 3].astype(int))
+    local = _local(cells.str.replace(_OFFSET, r"\1", regex=True), spelling)
+    if np.abs(minutes).max() >= 24 * 60:
+        raise AuditError(f"{cells[np.abs(minutes).argmax()]!r} has no real time zone.")
+    if np.ptp(minutes) and (local - local.normalize()).nunique() == 1:
+        return local
+    # One offset throughout, so that the hour repeated each autumn stays two hours.
+    standard = int(minutes.min())
+    zone = timezone(timedelta(minutes=standard))
+    return (local - pd.to_timedelta(minutes - standard, unit="min")).tz_localize(zone)
+
+
+def from_numbers(values: "pd.Series[Any]", *, serial: bool) -> "pd.Series[Any] | None":
+    """Years, 20240131, 202401, epoch times and spreadsheet serials. None for a mere count."""
+    low, high = values.min(), values.max()
+    if (values.dropna() % 1 == 0).all():
+        for spelling, scale in (("%Y", 1), ("%Y%m", 100), ("%Y%m%d", 10_000)):
+            if 1700 * scale <= low and high < 2200 * scale:
+                text = values.astype("Int64").astype("string")
+                dates = pd.to_datetime(text, format=spelling, errors="coerce")
+                if dates.count() == values.count():
+                    return dates
+    for unit, per_second in _EPOCH_UNITS.items():
+        if 1e8 <= high / per_second < 5e9 and low > -high * 10:
+            return pd.to_datetime(values, unit=unit)  # type: ignore[call-overload,no-any-return]
+    if serial and 10_000 <= low <= high < 80_000:
+        return pd.to_datetime(values, unit="D", origin="1899-12-30").dt.round("s")
+    return None
+
+
+def _local(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:
+    if not spelling and re.match(r"\d{4}-\d\d-\d\d", cells[0]):
+        iso = pd.to_datetime(cells, format="ISO8601", errors="coerce")
+        if iso.notna().all():
+            return iso
+    clock = cells.str.extract(_CLOCK)
+    hours, minutes, seconds = (clock[n].astype(float).fillna(0).to_numpy() for n in range(3))
+    half = clock[3].fillna("").astype(str).str.upper().to_numpy()
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "P"))
+    codes, days = pd.factorize(cells.str.replace(_CLOCK, "", regex=True))
+    since_midnight = pd.to_timedelta(3600 * hours + 60 * minutes + seconds, unit="s")
+    return _days(pd.Index(days), spelling)[codes] + since_midnight
+
+
+def _days(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:
+    text = cells.astype(object)
+    if not spelling:
+        text = text.str.lower()
+        for pattern, replacement in _REWRITES.items():
+            text = text.str.replace(pattern, replacement, regex=True)
+        if text.str.fullmatch(r"\d{4}/?q[1-4]").all():
+            return pd.PeriodIndex(text.str.replace("/", ""), freq="Q").to_timestamp()
+        if text.str.fullmatch(r"\d{4}/?w\d\d?").all():
+            text, spelling = text.str.replace("/", "") + "/1", "%Gw%V/%u"
+    tried = {
+        each: pd.to_datetime(text, format=each, errors="coerce")
+        for each in ([spelling] if spelling else _SPELLINGS)
+    }
+    fits = {each: dates for each, dates in tried.items() if dates.notna().all()}
+    if not fits:
+        nearest = max(tried.values(), key=lambda dates: dates.notna().sum())
+        odd = cells[nearest.isna()][0]
+        why = "is not a date like the others" if nearest.notna().any() else "is no known date"
+        raise AuditError(f"{odd[:40]!r} {why}; correct it, or give --date-format.")
+    if "." in cells[0]:
+        fits = {each: d for each, d in fits.items() if not each.startswith("%m/%d")} or fits
+    if "%y/%m/%d" in fits:
+        # Taking the day for the year scatters neighbouring rows over decades.
+        spans = {each: dates.max() - dates.min() for each, dates in fits.items()}
+        fits = {each: fits[each] for each in fits if spans[each] <= 2 * min(spans.values())}
+    (first, dates), *others = fits.items()
+    for other, rival in others:
+        if (differ := np.flatnonzero(dates != rival)).size:
+            row = differ[0]
+            mark = re.findall(r"\W", cells[row])[0]
+            raise AuditError(
+                f"{cells[row]} could be {dates[row]:%d %B %Y} or {rival[row]:%d %B %Y}: say "
+                f"--date-format {first.replace('/', mark)} or {other.replace('/', mark)}."
+            )
+    return dates

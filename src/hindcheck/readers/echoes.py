@@ -1,0 +1,61 @@
+"""What the forecasts themselves show of how much their maker knew."""
+
+import numpy as np
+
+from hindcheck.arrays import Floats, ratio
+from hindcheck.scores import Scored
+
+
+def correlations(left: Floats, right: Floats) -> Floats:
+    """The correlation of `left` with `right` that many rows earlier, indexed by lag."""
+    size = 2 * len(left) + 2
+    spectra = [np.fft.rfft(_trimmed(values), size) for values in (left, right)]
+    return np.fft.irfft(spectra[0] * spectra[1].conj(), size) / max(1, len(left))
+
+
+def reacts(scored: Scored, reach: int) -> bool:
+    """Whether the forecasts answer moves of the actuals, which a batch made earlier cannot.
+
+    A season that both follow shows as much at lag 0 as at any other lag.
+    """
+    ours, theirs = _moves(scored)
+    if len(ours) < 5:
+        return False
+    echo, chance = correlations(ours, theirs), 1 / np.sqrt(len(ours))
+    reach = min(reach, len(ours) // 2)
+    near = echo[1 : min(reach, 3) + 1].max(initial=0) - max(echo[0], echo[-1], 0)
+    far = max(echo[1 : reach + 1].max(initial=0), echo[-reach:].max() if reach > 10 else 0)
+    return bool(near > min(3 * chance, 0.6) or far - max(echo[0], 0) > max(4 * chance, 0.1))
+
+
+def follows_closely(scored: Scored) -> bool:
+    """Whether the errors are far smaller than the moves from one forecast row to the next."""
+    sample = scored.forecasts.sample
+    moves = np.abs(np.diff(sample.actual))[np.diff(sample.series) == 0]
+    return len(moves) > 0 and scored.pooled.mae < 0.7 * moves.mean()
+
+
+def could_be_path(scored: Scored) -> bool:
+    """A path is deaf to the actuals. If it stays near them, it is smooth or follows a cause."""
+    if reacts(scored, 400):
+        return False
+    ours, theirs = _moves(scored)
+    sample = scored.forecasts.sample
+    spread = np.abs(sample.tracks.centre(sample.actual)).mean()
+    if len(ours) < 30 or scored.pooled.mae > 0.8 * spread or not ours.any():
+        return True
+    smooth = correlations(ours, ours)[1:31].max() > 0.5
+    return bool(smooth or correlations(ours, theirs)[0] > 4 / np.sqrt(len(ours)))
+
+
+def _moves(scored: Scored) -> tuple[Floats, Floats]:
+    """The steps of the forecasts and of the actuals along the longest track."""
+    sample = scored.forecasts.sample
+    track = sample.tracks[int(sample.tracks.sizes.argmax())]
+    return np.diff(scored.forecasts.point[track]), np.diff(sample.actual[track])
+
+
+def _trimmed(values: Floats) -> Floats:
+    """Standardised, and clipped so that no one day decides."""
+    values = np.clip(values, *np.quantile(values, [0.01, 0.99]))
+    return np.nan_to_num(ratio(values - values.mean(), values.std()), posinf=0, neginf=0)

@@ -1,0 +1,119 @@
+"""From a file or a DataFrame to a `Table`: a header, and data rows only."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import AuditError
+from hindcheck.readers.formats import delimited, nested, parquet, workbook
+from hindcheck.readers.formats.header import distinct_names
+from hindcheck.readers.formats.limits import check_bytes, check_shape
+from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.table import Table, about, text
+from hindcheck.readers.words import Vocabulary, listed
+
+Source = str | os.PathLike[str] | pd.DataFrame
+
+_FORMATS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], workbook),
+    **dict.fromkeys([".parquet", ".pq"], parquet),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], nested),
+}
+_SUMMARY = Vocabulary("grand totals? sum summe gesamt mean average avg overall mae r?mse mape r_2")
+
+
+def load(source: Source, options: CheckOptions, unnamed: str) -> Table:
+    """Read any source. A DataFrame goes by the name `unnamed`, and is never changed."""
+    if isinstance(source, pd.DataFrame):
+        with about(unnamed):
+            return _tidy(Table(unnamed, source, options))
+    path = Path(source)
+    with about(str(source)):
+        kind = _FORMATS.get(path.suffix.lower(), delimited)
+        table = Table(str(source), pd.DataFrame(), options, path=str(source))
+        try:
+            check_bytes(path, kind.MAX_BYTES)
+            table.frame = kind.read(path, table)
+        except OSError as error:
+            raise AuditError(f"it cannot be read ({error.strerror or error}).") from error
+        except UnicodeError as error:
+            raise AuditError(
+                f"it is not {options.encoding} text. If it is text at all, save it as UTF-8 or "
+                "name its encoding, such as --encoding cp1252 or --encoding utf-16."
+            ) from error
+        return _tidy(table)
+
+
+def keep_where(table: Table, *, required: bool) -> Table:
+    """Apply `--where`. Several values for one column are alternatives."""
+    wanted: dict[str, list[str]] = {}
+    for condition in table.options.where:
+        name, _, value = condition.partition("=")
+        if column := table.require(name, "--where") if required else table.named(name):
+            wanted.setdefault(column, []).append(value.strip())
+    for column, values in wanted.items():
+        labels = table.labels(column)
+        if not (rows := labels.isin(values).to_numpy()).any():
+            held = listed(labels.cat.categories)
+            raise AuditError(f"no row has {column}={values[0]}; that column holds {held}.")
+        table = table.but(table.frame[rows])
+        table.notes.append(f"kept the {rows.sum():,} rows where {column} is {listed(values)}.")
+    return table
+
+
+def _tidy(table: Table) -> Table:
+    frame = table.frame
+    check_shape(*frame.shape)
+    names = [" ".join(map(text, n if isinstance(n, tuple) else [n])).strip() for n in frame.columns]
+    columns = [column for _, column in frame.items()]
+    index = frame.index
+    if any(index.names) or not pd.api.types.is_numeric_dtype(index):
+        names[:0] = [text(name or "") for name in index.names]
+        columns[:0] = [index.get_level_values(level).to_series() for level in range(index.nlevels)]
+    cells = {
+        name: _hashable(column).array
+        for name, column in zip(distinct_names(names), columns, strict=True)
+    }
+    frame = pd.DataFrame(cells, pd.RangeIndex(1, len(frame) + 1), copy=False)
+    if frame.size:
+        frame = _without_padding(frame, table.notes)
+    if frame.empty:
+        raise AuditError("it has no data rows.")
+    return table.but(frame)
+
+
+def _hashable(column: "pd.Series[object]") -> "pd.Series[object]":
+    """Lists and arrays in cells are read as they print."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return column
+    column = column.map(lambda cell: cell if pd.api.types.is_scalar(cell) else str(cell))
+    return column.infer_objects()
+
+
+def _without_padding(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Leave out empty rows, the header where it is repeated, and totals at the end."""
+    empty = np.ones(len(frame), dtype=bool)
+    for name, column in frame.items():
+        blank = column.isna()
+        if not pd.api.types.is_numeric_dtype(column) and column.dtype.kind != "M":
+            blank |= column.isin(["", " ", name])
+        if not (empty := empty & blank.to_numpy()).any():
+            break
+    else:
+        frame = frame[~empty]
+    for _ in range(10):
+        if len(frame) < 3 or not (label := _summary_label(frame)):
+            break
+        notes.append(f"left out the row {label!r} below the data.")
+        frame = frame.iloc[:-1]
+    return frame
+
+
+def _summary_label(frame: pd.DataFrame) -> str | None:
+    for _, column in frame.iloc[:, :2].items():
+        cell = column.iloc[-1]
+        if isinstance(cell, str) and _SUMMARY.is_all_of(cell) and (column == cell).sum() == 1:
+            return cell
+    return None

@@ -1,0 +1,128 @@
+"""CSV and its relatives. The first rows show how the file is written, and Arrow reads the rest."""
+
+import csv
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from hindcheck.findings import AuditError
+from hindcheck.readers import numbers
+from hindcheck.readers.formats.header import HEAD_ROWS, Row, find_header, usual_width
+from hindcheck.readers.formats.parquet import to_frame
+from hindcheck.readers.table import Table
+
+MAX_BYTES = 8_000_000_000
+MAX_LINE = 500_000
+
+_PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+
+
+def read(path: Path, table: Table) -> pd.DataFrame:
+    with path.open(encoding=table.options.encoding) as file:
+        lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), HEAD_ROWS))
+    if not lines:
+        raise AuditError("it is empty.")
+    lines[0] = lines[0].removeprefix("\ufeff")
+    if any("\0" in line for line in lines):
+        raise UnicodeError
+    if any(len(line) == MAX_LINE for line in lines):
+        raise AuditError(f"it has a line of over {MAX_LINE:,} characters, which is the limit.")
+    if lines[0].startswith("version https://git-lfs"):
+        raise AuditError("it is a Git LFS pointer; fetch the data with `git lfs pull`.")
+    separator = _separator(lines)
+    grid, starts = _split(lines, separator)
+    header = find_header(grid)
+    if header.skipped:
+        table.notes.append(f"skipped {header.skipped} line(s) above the header.")
+
+    body = [row for row in grid[header.first_row :] if len(row) == len(header.names)]
+    table.usual_decimal = "." if separator == "," else None
+    cells = (cell for row in body for cell in row[:50])
+    decimal = table.options.decimal or numbers.decimal_mark(cells, table.usual_decimal)
+    # Arrow would drop the zero of a code such as 01, and the offset of a local time.
+    as_text = [
+        name
+        for name, column in zip(header.names, zip(*body, strict=True), strict=True)
+        if decimal == ","
+        or not all(_PLAIN_NUMBER.fullmatch(cell) or numbers.is_missing(cell) for cell in column)
+    ]
+    ragged = _Ragged(separator, len(header.names))
+    try:
+        parsed = arrow_csv.read_csv(
+            path,
+            arrow_csv.ReadOptions(
+                skip_rows=starts[header.first_row],
+                column_names=header.names,
+                encoding=table.options.encoding,
+                # Python callbacks from Arrow's threads can hang or abort the process at exit.
+                use_threads=False,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=ragged
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(as_text, pa.dictionary(pa.int32(), pa.string()))
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise UnicodeError from error
+        raise AuditError(ragged.fault or f"it is not a readable table ({error}).") from error
+    if ragged.remarks:
+        table.notes.append(f"skipped {ragged.remarks} line(s) of text among or below the data.")
+    columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
+    del parsed
+    return to_frame(columns)
+
+
+class _Ragged:
+    """Judges each line with the wrong number of cells: a remark is skipped, data never."""
+
+    def __init__(self, separator: str, width: int) -> None:
+        self.separator, self.width = separator, width
+        self.remarks, self.fault = 0, ""
+
+    def __call__(self, row: Any) -> str:
+        line = row.text.strip(f'{self.separator} \t"\x1a')
+        wordy = re.match(r"[^\W\d]", line) and (" " in line or ":" in line)
+        if not line or line.startswith(("#", "```")) or (wordy and row.actual_columns == 1):
+            self.remarks += bool(line)
+            return "skip"
+        cause = "is cut short" if row.actual_columns < self.width else "has a stray separator"
+        self.fault = (
+            f"line {row.number} has {row.actual_columns} cell(s) where the others have "
+            f"{self.width}, so the file {cause}: {row.text[:60]!r}."
+        )
+        return "error"
+
+
+def _split(lines: Sequence[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows, and the line on which each starts."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    grid: list[Row] = []
+    starts = [0]
+    try:
+        for row in reader:
+            grid.append([cell.strip() for cell in row])
+            starts.append(reader.line_num)
+    except csv.Error as error:
+        raise AuditError(f"it is not a readable table ({error}).") from error
+    return grid, starts
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The mark that splits most lines alike. Decimal commas do too, so the comma comes last."""
+
+    def evenness(separator: str) -> float:
+        rows = [row for row in _split(lines, separator)[0] if any(row)] or [[]]
+        width = usual_width(rows)
+        return sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0
+
+    marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
+    return max(marks, key=lambda mark: min(evenness(mark), 0.5), default=",")

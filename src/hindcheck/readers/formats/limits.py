@@ -1,0 +1,32 @@
+"""How large an input may be. Each format states its own `MAX_BYTES`."""
+
+from pathlib import Path
+
+from hindcheck.findings import AuditError
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 1_000_000_000
+
+
+def check_bytes(path: Path, limit: int) -> None:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise AuditError("it is not a file; name the forecast files themselves.")
+    if not size:
+        raise AuditError("it is empty.")
+    if size > limit:
+        raise AuditError(
+            f"it has {size / 1e6:,.0f} MB, and the limit for this format is {limit / 1e6:,.0f} MB."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    sizes = {
+        "rows": (rows, MAX_ROWS),
+        "columns": (columns, MAX_COLUMNS),
+        "cells": (rows * columns, MAX_CELLS),
+    }
+    for what, (size, limit) in sizes.items():
+        if size > limit:
+            raise AuditError(f"it has {size:,} {what}, and the limit is {limit:,}.")

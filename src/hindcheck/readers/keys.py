@@ -1,0 +1,129 @@
+"""Which columns say what series a row belongs to, and what model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, Ints, Mask
+from hindcheck.findings import AuditError
+from hindcheck.readers import words as w
+from hindcheck.readers.table import Column, Table
+from hindcheck.readers.words import Vocabulary
+
+_SURELY_SERIES = Vocabulary("unique_id item_id series ticker symbol name id")
+_RUN = Vocabulary("fold window seed run trial repeat")
+_TRAINING = Vocabulary(r"train\w* in_sample fit fitted")
+_VALIDATION = Vocabulary("val valid validation dev")
+_TESTING = Vocabulary(r"test\w* hold_out out_(of_)?sample oos forecast")
+
+
+@dataclass(frozen=True)
+class Keys:
+    series: list[str]
+    model: list[str]
+
+
+def find_keys(
+    table: Table, used: Collection[str], times: Sequence[Column], actual: Floats | None
+) -> Keys:
+    """Columns that say so by name, then any that are needed to tell repeated dates apart."""
+    options = table.options
+    series = [table.require(name, "--series") for name in options.series]
+    model = [table.require(name, "--model") for name in options.model]
+    series += filter(None, [table.side_by_side])
+    spare = [
+        name
+        for name, content in table.contents.items()
+        if name not in (*used, *series, *model)
+        and (content == "text" or (content == "number" and (w.SERIES(name) or _RUN(name))))
+        and table.frame[name].nunique() <= max(1, len(table.frame) / 2)
+    ]
+    text = [name for name in spare if table.contents[name] == "text"]
+    if not model:
+        model = [name for name in text if w.MODEL_KEY(name)]
+    if not series:
+        sure = _SURELY_SERIES.is_all_of if times else w.SERIES
+        series = [n for n in text if sure(n) and w.SERIES(n) and n not in model]
+        series += [n for n in spare if n not in series and n == table.named("unique_id", "item_id")]
+    spare = [name for name in spare if name not in (*series, *model)]
+    if times and spare:
+        columns = {name: table.frame[name] for name in (*series, *model, *spare)}
+        needed = _needed(group_codes([*times, *map(columns.pop, series + model)]), columns)
+        for name in needed:
+            others = [table.frame[n] for n in (*series, *model, *needed) if n != name]
+            if actual is None:
+                is_series = w.SERIES(name) or name == table.named("target", "variable")
+            else:
+                is_series = not agree(actual, group_codes([*times, *others]), tolerated=0.2)
+            (series if is_series else model).append(name)
+    return Keys(series, model)
+
+
+def joined_labels(table: Table, names: Sequence[str]) -> Column:
+    """One label for each row, such as `BANKS | LSTM`."""
+    if not names:
+        nameless = pd.Categorical.from_codes(np.zeros(len(table.frame), np.int8), pd.Index([""]))
+        return pd.Series(nameless, table.frame.index)
+    parts = [table.labels(name) for name in names]
+    if len(parts) == 1:
+        return parts[0]
+    codes = group_codes(parts)
+    first = np.unique(codes, return_index=True)[1]
+    labels = [" | ".join(cells) for cells in zip(*(p.iloc[first] for p in parts), strict=True)]
+    return pd.Series(pd.Categorical(labels).take(codes), table.frame.index)
+
+
+def held_out(table: Table) -> tuple[str, Mask] | None:
+    """Where a column marks rows as training or test: its name, and the rows to score."""
+    for name in table.having("text"):
+        labels = table.labels(name)
+        kinds = labels.cat.categories
+        if len(kinds) > 6 or w.MODEL_KEY(name):
+            continue
+        unscored = [kind for kind in kinds if _TRAINING.is_all_of(kind)]
+        if any(map(_TESTING.is_all_of, kinds)):
+            unscored += filter(_VALIDATION.is_all_of, kinds)
+        asked = any(table.named(each.partition("=")[0]) == name for each in table.options.where)
+        if unscored and not asked:
+            if len(unscored) == len(kinds):
+                raise AuditError(f"{name} marks every row as training, so none is a forecast.")
+            return name, ~labels.isin(unscored).to_numpy()
+    return None
+
+
+def group_codes(columns: Sequence[Column]) -> Ints:
+    """A number for each distinct row, counted in order of appearance."""
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        own, distinct = pd.factorize(column)
+        codes = pd.factorize(codes * (len(distinct) + 1) + own + 1)[0].astype(np.int64, copy=False)
+    return codes
+
+
+def agree(values: Floats, groups: Ints, tolerated: float = 0) -> bool:
+    """Whether rows of one group hold one value, but for rounding and a share of the repeats."""
+    known = ~np.isnan(values)
+    values, groups = values[known], groups[known]
+    first = np.full(groups.max(initial=0) + 1, np.nan)
+    first[groups[::-1]] = values[::-1]
+    differing = np.count_nonzero(~np.isclose(values, first[groups], rtol=1e-5, atol=1e-9))
+    return bool(differing <= tolerated * (len(values) - np.count_nonzero(~np.isnan(first))))
+
+
+def _needed(groups: Ints, spare: dict[str, Column]) -> list[str]:
+    """Few columns that make the rows distinct. None, if no choice of them does."""
+
+    def distinct(names: Sequence[str]) -> int:
+        return int(group_codes([pd.Series(groups), *(spare[name] for name in names)]).max()) + 1
+
+    if groups.max() + 1 == len(groups) or (most := distinct(list(spare))) < 0.9 * len(groups):
+        return []
+    # Drop the least likely first: a verdict such as UP or DOWN also tells some rows apart.
+    kept = sorted(spare, key=lambda n: (w.SERIES(n) or w.MODEL_KEY(n), -spare[n].nunique()))
+    for name in list(kept):
+        slack = 0 if w.SERIES(name) else 0.02
+        if distinct([other for other in kept if other != name]) >= (1 - slack) * most:
+            kept.remove(name)
+    return [name for name in spare if name in kept]

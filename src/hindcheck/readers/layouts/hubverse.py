@@ -1,0 +1,83 @@
+"""Forecast hubs: the hubverse format, and the COVID-19 and FluSight format that it grew from."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import AuditError
+from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.table import Column, Table
+from hindcheck.readers.words import listed
+
+_POINTS = ("0.5", "median", "point", "mean")
+_AHEAD = r"^-?\d+ (?:wk|day) ahead "
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    kind, level = table.named("output_type", "type"), table.named("output_type_id", "quantile")
+    made = table.named("reference_date", "origin_date", "forecast_date")
+    if not (kind and level and made and (value := table.named("value"))):
+        return None
+    usable = table.labels(kind).isin(["quantile", *_POINTS]).to_numpy()
+    if not usable.any():
+        raise AuditError("it has no quantile, median or mean rows, and only those can be scored.")
+    if not usable.all():
+        others = listed(table.labels(kind)[~usable].unique())
+        table.notes.append(f"left out {(~usable).sum():,} rows of the output types {others}.")
+    table = _one_target(table.but(table.frame[usable]))
+
+    kinds = table.labels(kind).astype(str)
+    names = kinds.where(kinds != "quantile", table.labels(level).astype(str))
+    keys = [name for name in table.columns if name not in (kind, level, value)]
+    table = table.but(spread(table, keys, names, value))
+    if not (point := next((n for n in table.columns if re.fullmatch(r"0?\.50*", n)), None)):
+        point = table.named(*_POINTS)
+    if not point:
+        raise AuditError("it has no median, mean or 0.5 quantile to score as the forecast.")
+    table.notes.append(f"read as hub output, with {point} as the point forecast.")
+
+    timing = _timing(table, made)
+    spent = {made, table.named("horizon"), table.named("target_end_date"), *_POINTS[1:]}
+    frame = table.frame.assign(forecast=table.frame[point], **timing)
+    frame = frame[[name for name in frame if name not in spent]]
+    if (known := frame["target_date"] <= frame["origin"]).any() and made != "forecast_date":
+        table.notes.append(f"left out {known.sum():,} hindcasts of periods already reported.")
+        frame = frame[~known]
+    table = table.but(frame, forecast=("forecast",), date="target_date", origin="origin")
+    table.model = re.sub(r"^\d{4}-\d\d-\d\d-", "", Path(table.name).stem)
+    return table
+
+
+def _one_target(table: Table) -> Table:
+    if not (column := table.named("target")):
+        return table
+    targets = table.labels(column).astype(str).str.replace(_AHEAD, "", regex=True)
+    if targets.nunique() > 1:
+        found = targets.unique()
+        raise AuditError(
+            f"it forecasts {listed(found)}: choose one, as in --where 'target={found[0]}'."
+        )
+    return table.but(table.frame.assign(**{column: targets}))
+
+
+def _timing(table: Table, made: str) -> dict[str, Column]:
+    """A hub's horizon 0 is already one period past the last observation."""
+    reference, ahead = table.times(made), table.named("horizon")
+    horizon = pd.Series(table.numbers(ahead) if ahead else np.nan, reference.index)
+    if end := table.named("target_end_date", "target_date"):
+        target = table.times(end)
+        step = ((target - reference) / horizon.where(horizon != 0)).median()
+    elif ahead:
+        name = table.named("target")
+        daily = name and re.search(r"\b(day|daily)\b", str(table.frame[name].iloc[0]))
+        step = pd.Timedelta(days=1 if daily else 7)
+        target = reference + horizon * step
+    else:
+        raise AuditError("it has neither a horizon nor a target_end_date column.")
+    if made == table.named("reference_date") or (horizon == 0).any():
+        step = pd.Timedelta(days=7) if pd.isna(step) else step
+        table.notes.append(f"the last known value is taken to be {step.days} days before {made}.")
+        reference = reference - step
+    return {"origin": reference, "target_date": target}

@@ -1,0 +1,27 @@
+"""The output of statsforecast, mlforecast and neuralforecast: any column may be a model."""
+
+from hindcheck.readers.bounds import is_bound
+from hindcheck.readers.table import Table
+from hindcheck.readers.words import COUNTER, DERIVED, FORECAST, HORIZON, Vocabulary
+
+_PARAMETER = Vocabulary("loc scale df")
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    series, date, origin, actual = map(table.named, ("unique_id", "ds", "cutoff", "y"))
+    if not (series and date) or (actual and not origin):
+        return None
+    models = [
+        name
+        for name in table.having("number")
+        if name not in (series, date, origin, actual)
+        and not (is_bound(name) or name.endswith("-median") or _PARAMETER(name))
+        and not (COUNTER.is_all_of(name) or HORIZON.is_all_of(name) or name.startswith("unnamed"))
+        and not (DERIVED(name) and not name.isalnum())
+    ]
+    if any(map(FORECAST, models)):
+        models = []
+    # Without a cutoff this is the output of `predict`, a path from the end of each series.
+    stated = origin or table.options.horizon or any(map(HORIZON.is_all_of, table.columns))
+    once = None if stated else "once"
+    return table.but(series=(series,), date=date, forecast=tuple(models), origin_every=once)

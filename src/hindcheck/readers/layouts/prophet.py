@@ -1,0 +1,20 @@
+"""Prophet's forecast and cross-validation output. Its components are not models."""
+
+from hindcheck.readers.table import Table
+
+DEFAULT_INTERVAL = 80
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    point = table.named("yhat")
+    if not point or not (table.named("yhat_lower") or table.named("trend")):
+        return None
+    if table.named("yhat_lower") and not table.options.interval:
+        table.notes.append(
+            f"Prophet's bounds are taken for its default {DEFAULT_INTERVAL}% interval; "
+            "give --interval if it was another."
+        )
+    parts = [name for name in table.columns if name != point and table.named(f"{name}_lower")]
+    components = [table.named(f"{n}{end}") for n in parts for end in ("", "_lower", "_upper")]
+    frame = table.frame[[name for name in table.columns if name not in components]]
+    return table.but(frame, interval=DEFAULT_INTERVAL)

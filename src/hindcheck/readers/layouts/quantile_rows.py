@@ -1,0 +1,24 @@
+"""A row for each quantile, with its level in a column, as scoringutils takes them."""
+
+from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.table import Table
+from hindcheck.readers.words import COUNTER, DERIVED, FORECAST
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    level = table.named("quantile", "quantile_level", "tau")
+    value = next(iter(table.having("number", FORECAST)), table.named("value"))
+    if not (level and value) or table.contents[level] != "number":
+        return None
+    levels = table.numbers(level)
+    if not (rows := (levels > 0) & (levels < 1)).any():
+        return None
+    table = table.but(table.frame[rows])
+    keys = [
+        name
+        for name in table.columns
+        if name not in (level, value)
+        and not (DERIVED(name) or (COUNTER(name) and table.frame[name].is_unique))
+    ]
+    table.notes.append(f"each row is one quantile, at the level in {level}.")
+    return table.but(spread(table, keys, table.labels(level), value))

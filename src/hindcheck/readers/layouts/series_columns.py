@@ -1,0 +1,66 @@
+"""Several series side by side: `actual_PG` with `predicted_PG`, or a column for each ticker."""
+
+from collections.abc import Iterable
+
+from hindcheck.readers.columns import flavour, role
+from hindcheck.readers.layouts.reshape import stack
+from hindcheck.readers.table import Table
+from hindcheck.readers.words import (
+    CLOSE,
+    FEATURE,
+    FITTED,
+    FORECAST,
+    as_written,
+    holds,
+    listed,
+    qualifier,
+    without,
+    words,
+)
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    if table.options.actual and table.find(table.options.actual):
+        return None
+    numeric = table.having("number")
+    own = [name for name in numeric if role(name) == "actual"]
+    bare = [name for name in numeric if role(name) == "unknown" or FEATURE.is_all_of(name)]
+    if len(own) > 1:
+        if all(table.frame[own[0]].equals(table.frame[name]) for name in own):
+            return None
+        groups = _groups(table, (as_written(name, qualifier(name)) for name in own), "actual")
+    elif own:
+        return None
+    elif actuals:
+        theirs = actuals.having("number", lambda name: role(name) != "other")
+        tickers = (as_written(name, CLOSE.strip(name).removeprefix("adj ")) for name in theirs)
+        groups = _groups(table, tickers, "forecast")
+    else:
+        groups = _groups(table, bare if any(map(FORECAST, numeric)) else [], "actual")
+    if len(groups) < 2:
+        return None
+    table.notes.append(f"the columns hold the series {listed(groups)}.")
+    key = "series name" if table.named("series") else "series"
+    stacked = table.but(stack(table, key, groups))
+    stacked.side_by_side = key
+    return stacked
+
+
+def _groups(table: Table, labels: Iterable[str], bare: str) -> dict[str, dict[str, str]]:
+    """Each label's columns, named without it. A column that is only the label is called `bare`."""
+    usable = [label for label in labels if label and not FITTED(label)]
+    plain = [label for label in usable if not flavour(label)]
+    by_word: dict[str, list[str]] = {}
+    for label in sorted(plain or usable, key=lambda label: -len(words(label))):
+        by_word.setdefault(words(label)[0], []).append(label)
+    groups: dict[str, dict[str, str]] = {}
+    for name in table.having("number"):
+        held = [label for w in words(name) for label in by_word.get(w, ()) if holds(name, label)]
+        if held:
+            label = max(held, key=len)
+            groups.setdefault(label, {})[without(name, label) or bare] = name
+    return {
+        label: group
+        for label, group in groups.items()
+        if any(role(name) in ("forecast", "model", "unknown") for name in group)
+    }

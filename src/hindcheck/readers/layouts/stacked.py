@@ -1,0 +1,29 @@
+"""Actuals and forecasts in one column, with another that says which each row is."""
+
+from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.table import Table
+from hindcheck.readers.words import ACTUAL, COUNTER, DATE, SERIES, Vocabulary
+
+_PAST = Vocabulary("history historical real y")
+
+
+def recognise(table: Table, actuals: Table | None) -> Table | None:
+    numeric = table.having("number")
+    values = [name for name in numeric if not (COUNTER(name) or DATE(name) or SERIES(name))]
+    if len(values) != 1:
+        return None
+    for column in table.having("text"):
+        names = table.labels(column)
+        kinds = names.cat.categories
+        actual = [kind for kind in kinds[:200] if ACTUAL.is_all_of(kind) or _PAST.is_all_of(kind)]
+        if len(actual) == 1 and 1 < len(kinds) <= 200:
+            keys = [
+                name
+                for name in table.columns
+                if name not in (column, *values) and not (name in numeric and "unnamed" in name)
+            ]
+            table.notes.append(f"{column} says which rows of {values[0]} are actuals.")
+            models = tuple(kind for kind in kinds if kind not in actual)
+            frame = spread(table, keys, names, values[0])
+            return table.but(frame, actual=actual[0], forecast=models if len(models) == 1 else ())
+    return None

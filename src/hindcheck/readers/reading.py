@@ -1,0 +1,200 @@
+"""Files or DataFrames in; `Forecasts`, and notes on how they were read, out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import AuditError
+from hindcheck.forecasts import Forecasts, Sample
+from hindcheck.readers import words as w
+from hindcheck.readers.actuals import join
+from hindcheck.readers.doubts import question
+from hindcheck.readers.formats import Source, keep_where, load
+from hindcheck.readers.layouts import to_plain
+from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.rows import Rows, typed_rows
+from hindcheck.readers.samples import Reading, settle
+from hindcheck.readers.table import Table, about
+from hindcheck.wording import number, when
+
+
+def read(
+    sources: Sequence[Source], actuals: Source | None, options: CheckOptions
+) -> tuple[list[Forecasts], list[str]]:
+    """Every model in the sources, and sentences that say what was read and what was assumed."""
+    if not len(sources):
+        raise AuditError("There are no forecasts to check.")
+    truth = None
+    if actuals is not None:
+        truth = load(actuals, options, "the actuals")
+        with about(truth.name):
+            truth = keep_where(truth, required=False)
+    tables = _tables(sources, truth, options)
+    by_table = []
+    for table in tables:
+        with about(table.name):
+            by_table.append(_forecasts(table, truth))
+    notes = [
+        f"{table.name}: {note}"
+        for table in filter(None, [*tables, truth])
+        for note in dict.fromkeys(table.notes)
+    ]
+    return _sharing_samples(_named_apart(tables, by_table)), notes
+
+
+def _tables(sources: Sequence[Source], truth: Table | None, options: CheckOptions) -> list[Table]:
+    """Plain tables. A hub keeps one model in a file for each round, and those become one."""
+    groups: dict[object, list[Table]] = {}
+    for position, source in enumerate(sources, 1):
+        table = load(source, options, f"table {position}" if len(sources) > 1 else "the table")
+        with about(table.name):
+            table = to_plain(keep_where(table, required=True), truth)
+        groups.setdefault(table.model or position, []).append(table)
+    tables = []
+    for first, *others in groups.values():
+        if others:
+            first = first.but(pd.concat([table.frame for table in (first, *others)]))
+            first.name += f" and {len(others)} more"
+        tables.append(first)
+    return tables
+
+
+def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
+    if len(table.frame) == 1:
+        raise AuditError("it has only one row of forecasts, which is too few to judge.")
+    parts = typed_rows(table, has_actuals_file=truth is not None)
+    # From here each column is held only by its model, and is freed once that is sorted.
+    table.frame = pd.DataFrame()
+    found: list[Forecasts] = []
+    while parts:
+        rows = parts.pop(0)
+        _drop_empty_models(rows, table)
+        if not rows.models:
+            continue
+        reading = Reading(rows, join(rows, table, truth), table.options)
+        for each in _by_first_forecast(settle(reading, table.notes)):
+            _require_something_to_score(each)
+            question(each, table.name, table.notes)
+            _describe(each, table)
+            models = each.rows.models
+            found += each.forecasts((models.pop(0) for _ in range(len(models))), table.path)
+    if not found:
+        raise AuditError("it holds no forecasts, so there is nothing to score.")
+    return found
+
+
+def _drop_empty_models(rows: Rows, table: Table) -> None:
+    if empty := [model.name for model in rows.models if np.isnan(model.point).all()]:
+        table.notes.append(f"{w.listed(empty)} has no forecasts to score.")
+        rows.models = [model for model in rows.models if model.name not in empty]
+
+
+def _by_first_forecast(reading: Reading) -> Iterator[Reading]:
+    """Batches are counted from a model's own first forecast, so such models are read apart."""
+    if not reading.options.origin_every:
+        yield reading
+        return
+    groups: dict[bytes, Rows] = {}
+    for model in reading.rows.models:
+        key = np.packbits(np.isnan(model.point)).tobytes()
+        groups.setdefault(key, replace(reading.rows, models=[])).models.append(model)
+    yield from (replace(reading, rows=rows) for rows in groups.values())
+
+
+def _require_something_to_score(reading: Reading) -> None:
+    sample, history = reading.sample, reading.history or reading.sample.history
+    known = ~np.isnan(sample.actual)
+    if not len(history.time):
+        raise AuditError("its column of actuals is empty, so there is nothing to score.")
+    for model in reading.rows.models:
+        point = model.point[sample.table_order]
+        made = ~np.isnan(point)
+        if not (made & known).any():
+            targets = sample.target[made]
+            raise AuditError(
+                f"no forecast of {model.name} has an actual, so there is nothing to score: the "
+                f"forecasts run from {when(targets.min())} to {when(targets.max())}, and the "
+                f"actuals from {when(history.time.min())} to {when(history.time.max())}."
+            )
+        if not (made & known & (~np.isnan(sample.last) | (sample.target <= sample.origin))).any():
+            raise AuditError(
+                f"no actual is known at any origin of {model.name}, so no baseline can be built: "
+                "give the earlier actuals with --actuals."
+            )
+    actual = sample.actual[known]
+    if len(actual) > 1 and np.ptp(actual) == 0:
+        raise AuditError(f"the actual is {number(actual[0])} on every row: a constant series.")
+    head = np.concatenate([actual[:5000], *(m.point[:5000] for m in reading.rows.models)])
+    if len(actual) > 10 and np.isin(head[~np.isnan(head)], (-1, 0, 1)).all():
+        raise AuditError("it holds classes such as 0 and 1, and only quantities can be scored.")
+
+
+def _describe(reading: Reading, table: Table) -> None:
+    timing, options = reading.timing, reading.options
+    kind = "returns" if options.kind == "return" else "levels"
+    table.notes.append(f"{kind}; {timing.note}.")
+    if holes := reading.calendar.holes:
+        table.notes.append(
+            f"its dates have {holes:,} long gap(s), which no baseline reaches across."
+        )
+    if {"horizon", "window_start"} & set(reading.rows.frame) or {"date", "origin"} <= set(
+        reading.rows.frame
+    ):
+        if table.options.horizon or options.origin_every:
+            table.notes.append("it states its own horizons, so the option for them was not used.")
+    if options.start and reading.rows.date_name != "--start":
+        table.notes.append("--start was not used: it dates undated rows by the --actuals file.")
+    size = len(reading.rows.frame)
+    lacking = {m.name: np.count_nonzero(np.isnan(m.point)) for m in reading.rows.models}
+    if gaps := [f"{name} on {rows:,}" for name, rows in lacking.items() if rows]:
+        table.notes.append(f"of {size:,} rows, a forecast is missing for {w.listed(gaps)}.")
+
+
+def _named_apart(tables: list[Table], by_table: list[list[Forecasts]]) -> list[Forecasts]:
+    """With several files, a column that is just `forecast`, or in two of them, takes its file's."""
+    if len(tables) == 1:
+        return by_table[0]
+    stems = [Path(table.name).stem for table in tables]
+    if len(set(stems)) < len(stems):
+        stems = ["/".join(Path(table.name).with_suffix("").parts[-2:]) for table in tables]
+    if len(set(stems)) < len(stems):
+        stems = [f"{table.name} ({n})" for n, table in enumerate(tables, 1)]
+    uses = Counter(model.model for models in by_table for model in models)
+    named = []
+    for stem, models in zip(stems, by_table, strict=True):
+        for model in models:
+            if len(models) == 1 and (uses[model.model] > 1 or not _is_telling(model.model)):
+                baseline = model.is_baseline or (w.BASELINE(stem) and len(tables) > 1)
+                model = replace(model, model=stem, is_baseline=baseline)
+            elif uses[model.model] > 1:
+                model = replace(model, model=f"{stem}: {model.model}")
+            named.append(model)
+    return named
+
+
+def _is_telling(name: str) -> bool:
+    return w.MODEL(name) or w.BASELINE(name) or not (w.FORECAST(name) or name.isdigit())
+
+
+def _sharing_samples(models: list[Forecasts]) -> list[Forecasts]:
+    """Files with the same rows get one sample, so that its baselines are built once."""
+    first: dict[Sample, Sample] = {}
+    for sample in dict.fromkeys(model.sample for model in models):
+        first[sample] = next((s for s in dict.fromkeys(first.values()) if _same(s, sample)), sample)
+    return [replace(model, sample=first[model.sample]) for model in models]
+
+
+def _same(one: Sample, other: Sample) -> bool:
+    def parts(s: Sample) -> Iterator[object]:
+        yield from (len(s), s.kind, s.has_own_actuals, s.dated, s.names)
+        yield from (s.target, s.origin, s.series, s.horizon, s.actual, s.last)
+        yield from (s.history.time, s.history.value)
+
+    return all(
+        np.array_equal(a, b, equal_nan=True) if isinstance(a, np.ndarray) else a == b  # type: ignore[arg-type]
+        for a, b in zip(parts(one), parts(other), strict=True)
+    )

@@ -1,0 +1,51 @@
+"""Levels or returns, and over how many steps."""
+
+import numpy as np
+
+from hindcheck.arrays import Floats, ratio
+from hindcheck.forecasts import History, Sample
+from hindcheck.readers.echoes import correlations
+from hindcheck.readers.words import Vocabulary
+
+_LOG = Vocabulary(r"log\w*")
+_PERCENT = Vocabulary("% percent")
+_CHANGE = Vocabulary("change delta diff")
+
+
+def changes_sign(values: Floats) -> bool:
+    known = values[~np.isnan(values)]
+    return bool(min(np.count_nonzero(known < 0), np.count_nonzero(known > 0)) > 0.1 * len(known))
+
+
+def zero_beats_last_value(sample: Sample) -> bool:
+    known = ~np.isnan(sample.move)
+    return bool(np.abs(sample.actual[known]).sum() < np.abs(sample.move[known]).sum())
+
+
+def overlap(sample: Sample) -> int | None:
+    """The `h` of returns that are sums over `h` steps.
+
+    Each step adds one daily return and drops the one from `h` steps before, so the changes are
+    correlated by -0.5 at that lag and by nothing at any other.
+    """
+    values = sample.actual[sample.tracks[int(sample.tracks.sizes.argmax())]]
+    moves = np.diff(values[~np.isnan(values)][-20_000:])
+    if len(moves) < 40:
+        return None
+    echo = correlations(moves, moves)[1 : min(len(moves) // 3, 260)]
+    best = int(echo.argmin())
+    chance = 3 / np.sqrt(len(moves))
+    alone = np.abs(np.delete(echo, best)[: best + 2]).max() < max(0.3, chance)
+    return best + 1 if best and alone and echo[best] < -max(0.3, chance) else None
+
+
+def from_prices(prices: History, steps: int, name: str, like: Floats) -> tuple[History, str]:
+    """Returns over `steps`, in the form that the forecasts' name and size suggest."""
+    before = prices.runs.lagged(prices.value, steps, np.nan)
+    growth = ratio(prices.value, before)
+    form, values = ("log returns", np.log(growth)) if _LOG(name) else ("returns", growth - 1)
+    if _CHANGE(name) and not (_PERCENT(name) or "pct" in name.lower()):
+        form, values = "changes", prices.value - before
+    elif _PERCENT(name) or np.nanmean(np.abs(like)) > 4 * np.nanmean(np.abs(values)):
+        form, values = f"{form} in percent", 100 * values
+    return History.of(prices.series, prices.time, values, separate=True), form

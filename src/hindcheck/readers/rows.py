@@ -1,0 +1,176 @@
+"""A plain table as typed rows, with each model's forecasts beside them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, Ints, Mask, pick
+from hindcheck.findings import AuditError
+from hindcheck.readers import words as w
+from hindcheck.readers.columns import Columns, assign, role
+from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
+from hindcheck.readers.table import Table
+from hindcheck.readers.time_columns import TimeColumns, time_columns
+from hindcheck.readers.words import listed, squashed
+
+MAX_MODELS = 2_000
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    point: Floats
+    quantiles: dict[float, Floats]
+    probability_up: Floats | None = None
+    is_baseline: bool = False
+
+    def map(self, change: Callable[[Floats], Floats], **fields: Any) -> Self:
+        up = None if self.probability_up is None else change(self.probability_up)
+        bands = {level: change(values) for level, values in sorted(self.quantiles.items())}
+        return replace(self, point=change(self.point), quantiles=bands, probability_up=up, **fields)
+
+
+@dataclass
+class Rows:
+    """The rows that some models share, in the order of the file."""
+
+    frame: pd.DataFrame
+    """`series`, and any of `date`, `origin`, `window_start`, `horizon`, `actual` and `last`."""
+    models: list[Model]
+    columns: Columns
+    keys: Keys
+    date_name: str
+    """Empty where the file has no dates, and `date` only counts rows."""
+    constants: dict[str, str]
+    """Columns of one value, which may say what the file is about."""
+
+    def take(self, rows: Mask | Ints) -> Self:
+        models = [model.map(lambda values: values[rows]) for model in self.models]
+        return replace(self, frame=self.frame.iloc[rows], models=models)
+
+
+def typed_rows(table: Table, *, has_actuals_file: bool) -> list[Rows]:
+    """Models share their rows, and so pool their actuals, unless those disagree."""
+    options = table.options
+    times = time_columns(table)
+    stated = [table.require(n, "--series or --model") for n in (*options.series, *options.model)]
+    columns = assign(table, [*times.used, *stated], has_actuals_file=has_actuals_file)
+    actual = table.numbers(columns.actual) if columns.actual else None
+    split = held_out(table)
+    dated = bool({"date", "origin"} & set(times.values))
+    used = [*times.used, *columns.forecasts, columns.actual or ""]
+    keys = find_keys(table, used, list(times.values.values()) if dated else [], actual)
+    _describe(table, times, columns, keys)
+
+    frame = pd.DataFrame({"series": joined_labels(table, keys.series), **times.values}, copy=False)
+    if actual is not None:
+        frame["actual"] = actual
+    labels = joined_labels(table, keys.model)
+    if not dated:
+        frame["date"] = _row_numbers(table, frame, labels)
+    models = [_model(table, name, columns) for name in columns.forecasts]
+    if split:
+        name, scored = split
+        table.notes.append(
+            f"{(~scored).sum():,} rows that {name} marks as training or validation serve as "
+            "history only."
+        )
+        models = [model.map(lambda values: np.where(scored, values, np.nan)) for model in models]
+    text = [name for name in table.having("text") if table.frame[name].nunique() == 1]
+    constants = {name: str(table.frame[name].dropna().iloc[0]).strip() for name in text}
+    date_name = listed(times.names.get("date") or times.names.get("origin", []))
+    rows = Rows(frame, models, columns, keys, date_name, constants)
+    for name in columns.earlier if actual is not None else ():
+        frame[f"earlier {name}"] = table.numbers(name)
+
+    placed = frame[[*times.values]].notna().all(axis=1).to_numpy()
+    if keys.series:
+        placed = placed & (frame["series"] != "").to_numpy()
+    if not placed.all():
+        lacking = f"{(~placed).sum():,} rows lack their {' or '.join(times.used + keys.series)}"
+        forecast = np.any([~np.isnan(model.point) for model in models], axis=0)
+        if (forecast & ~placed).sum() > forecast.sum() / 4:
+            raise AuditError(f"{lacking}, too many to leave out.")
+        table.notes.append(f"{lacking} and were left out.")
+        rows, labels = rows.take(placed), labels[placed].cat.remove_unused_categories()
+    return list(_by_model(rows, labels, table)) if keys.model else [rows]
+
+
+def _model(table: Table, name: str, columns: Columns) -> Model:
+    bands = {level: table.numbers(c) for level, c in columns.quantiles.get(name, {}).items()}
+    baseline = role(name) == "baseline" or _is_offered(name, table)
+    up = table.numbers(columns.probability_up) if columns.probability_up and not baseline else None
+    plain = name == "forecast" or w.CENTRE.is_all_of(name) or role(name) == "bound"
+    shown = table.model or ("forecast" if plain and len(columns.forecasts) == 1 else name)
+    return Model(shown, table.numbers(name), bands, up, baseline)
+
+
+def _is_offered(name: str, table: Table) -> bool:
+    return squashed(name) in map(squashed, table.options.baseline)
+
+
+def _row_numbers(table: Table, frame: pd.DataFrame, labels: "pd.Series[Any]") -> "pd.Series[Any]":
+    tracks = [labels, *(frame[name] for name in ("series", "horizon") if name in frame)]
+    counters = table.having("number", lambda name: role(name) == "other" and w.COUNTER(name))
+    newest_first = len(frame) > 2 and any(
+        (np.diff(table.numbers(name)) == -1).all() for name in counters
+    )
+    if newest_first:
+        table.notes.append("its row numbers count down, so it was read from the bottom up.")
+    return labels.groupby(group_codes(tracks)).cumcount(ascending=not newest_first) + 1
+
+
+def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Rows]:
+    """Give each label's forecasts a column of their own."""
+    if len(labels.cat.categories) * len(rows.models) > MAX_MODELS:
+        raise AuditError(
+            f"{listed(rows.keys.model)} would make over {MAX_MODELS:,} models, which is the limit; "
+            "if it names series, say --series."
+        )
+    frame = rows.frame
+    place = ["series", "date", "origin", "window_start", "horizon"]
+    cell = group_codes([frame[name] for name in place if name in frame])
+    repeat = labels.groupby([cell, labels], observed=True).cumcount()
+    shared = group_codes([pd.Series(cell), repeat])
+    size = int(shared.max()) + 1
+    members = labels.groupby(labels, observed=True, sort=False).indices
+
+    def named(label: Any, model: Model) -> dict[str, Any]:
+        name = f"{label} | {model.name}" if len(rows.models) > 1 else str(label) or model.name
+        baseline = model.is_baseline or w.BASELINE(str(label)) or _is_offered(str(label), table)
+        return {"name": name, "is_baseline": baseline}
+
+    sparse = size * len(members) > max(4 * len(frame), 1_000_000)
+    if sparse or ("actual" in frame and not agree(frame["actual"].to_numpy(), shared)):
+        for label, own in members.items():
+            part = rows.take(np.asarray(own))
+            yield replace(part, models=[replace(m, **named(label, m)) for m in part.models])
+        return
+    models = []
+    for label, own in members.items():
+        source = np.full(size, -1)
+        source[shared[own]] = np.arange(len(own))
+        for model in rows.take(np.asarray(own)).models:
+            models.append(model.map(lambda v, at=source: pick(v, at), **named(label, model)))  # type: ignore[misc]
+    yield replace(rows, frame=frame.groupby(shared, sort=False).first(), models=models)
+
+
+def _describe(table: Table, times: TimeColumns, columns: Columns, keys: Keys) -> None:
+    bands = [name for levels in columns.quantiles.values() for name in levels.values()]
+    meanings = {
+        **{meaning.replace("_", " "): names for meaning, names in times.names.items()},
+        "series": keys.series,
+        "model": keys.model,
+        "actual": [columns.actual] if columns.actual else [],
+        "forecast": columns.forecasts,
+        "quantiles": bands,
+        "probability of a rise": [columns.probability_up] if columns.probability_up else [],
+    }
+    read = {name for names in meanings.values() for name in names}
+    unread = [name for name in table.columns if name not in read and "unnamed" not in name]
+    parts = [f"{meaning}: {listed(names, 12)}" for meaning, names in meanings.items() if names]
+    parts += [f"not scored: {listed(unread, 12)}"] if unread else []
+    table.notes.append(f"columns read as {'; '.join(parts)}.")

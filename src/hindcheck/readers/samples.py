@@ -1,0 +1,164 @@
+"""Typed rows and their history as `Forecasts`, under one reading."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, Mask
+from hindcheck.forecasts import Forecasts, History, Sample
+from hindcheck.readers import returns
+from hindcheck.readers.actuals import merged
+from hindcheck.readers.calendar import Calendar
+from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.rows import Model, Rows
+from hindcheck.readers.timing import Timing, calendar_of, is_value_on_date, place, series_codes
+from hindcheck.readers.words import RETURN
+from hindcheck.wording import count
+
+LONGEST_LAG = 70
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read some rows. Another differs only in its options."""
+
+    rows: Rows
+    history: History | None
+    options: CheckOptions
+
+    def but(self, **options: Any) -> Self:
+        return replace(self, options=replace(self.options, **options))
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return calendar_of(self.rows, self.history)
+
+    @cached_property
+    def timing(self) -> Timing:
+        forecast = np.zeros(len(self.rows.frame), dtype=bool)
+        for model in self.rows.models:
+            forecast |= ~np.isnan(model.point)
+        return place(self.rows, self.calendar, self.options, forecast)
+
+    @cached_property
+    def sample(self) -> Sample:
+        frame, timing, series = self.rows.frame, self.timing, series_codes(self.rows)
+        columns: dict[str, Any] = {
+            name: frame[name].array for name in ("series", "actual", "last") if name in frame
+        }
+        columns |= {"origin": timing.origin, "target": timing.target, "horizon": timing.horizon}
+        history = self.history
+        if "actual" in frame:
+            own, on_date = (
+                frame["actual"].to_numpy(),
+                timing.by_origin and is_value_on_date(self.rows),
+            )
+            if on_date or history is not None:
+                dates = timing.origin if on_date else timing.target
+                gathered = History.of(series, dates, own, separate=True)
+                history = history and merged([history, gathered])
+            if on_date:
+                columns |= {"last": own, "actual": gathered.at(series, timing.target)}
+        known = None
+        if history is not None:
+            names = pd.Categorical.from_codes(history.series, dtype=frame["series"].dtype)  # type: ignore[arg-type]
+            known = pd.DataFrame({"series": names, "time": history.time, "value": history.value})
+        table = pd.DataFrame(columns, copy=False)
+        return Sample.from_table(table, kind=self.options.kind or "level", history=known)
+
+    def forecasts(self, models: Iterator[Model] | list[Model], file: str | None) -> list[Forecasts]:
+        """Models that forecast the same rows get the same sample."""
+        sample, order = self.sample, self.sample.table_order
+        samples: dict[bytes, Sample] = {}
+        found = []
+        for unsorted in models:
+            model = unsorted.map(lambda values: values[order])
+            present: Mask = ~np.isnan(model.point)
+            key = np.packbits(present).tobytes()
+            if key not in samples:
+                samples[key] = sample.take(present)
+            whole = Forecasts(
+                model.name,
+                sample,
+                model.point,
+                model.quantiles,
+                model.probability_up,
+                model.is_baseline,
+                file,
+            )
+            found.append(whole.take(present, samples[key]))
+        return found
+
+
+def settle(reading: Reading, notes: list[str]) -> Reading:
+    """Take from the data what the options leave open: levels or returns, and the horizon."""
+    reading = _with_value_at_origin(reading, notes)
+    rows, options, history = reading.rows, reading.options, reading.history
+    named = all(map(RETURN, rows.columns.forecasts)) or RETURN(rows.columns.actual or "")
+    own = rows.frame["actual"].to_numpy() if "actual" in rows.frame else None
+    signed = own is not None and returns.changes_sign(own)
+    like = rows.models[0].point if own is None else own
+    of_prices = history is not None and (history.value > 0).all()
+    small = of_prices and np.nanmean(np.abs(like)) < np.mean(history.value) / 5  # type: ignore[union-attr]
+    wanted = options.kind == "return" or (not options.kind and (named or signed))
+
+    if history is not None and own is None:
+        signed = returns.changes_sign(history.value)
+    if signed and options.kind != "level":
+        probe = replace(reading, history=None) if own is not None and history else reading
+        steps = returns.overlap(probe.sample) if probe.timing.assumed else None
+        if steps:
+            notes.append(f"its actuals overlap like returns over {count(steps, 'step')}.")
+        if (
+            steps
+            or options.kind
+            or returns.zero_beats_last_value(probe.sample)
+            or (named and not probe.timing.assumed)
+        ):
+            reading = reading.but(kind="return", horizon=steps or options.horizon)
+    if history is not None and small and wanted:
+        steps = int(reading.timing.horizon.max())
+        history, form = returns.from_prices(history, steps, rows.columns.forecasts[0], like)
+        notes.append(f"the actuals file holds prices, so they were turned into {form}.")
+        reading = replace(reading.but(kind="return"), history=history)
+    return reading
+
+
+def _with_value_at_origin(reading: Reading, notes: list[str]) -> Reading:
+    """A column such as today's close, beside a later actual, shows how far ahead that lies."""
+    frame = reading.rows.frame
+    columns = [name for name in frame.columns if name.startswith("earlier ")]
+    if not columns or is_value_on_date(reading.rows):
+        return reading
+    sample = reading.sample
+    track = sample.tracks[int(sample.tracks.sizes.argmax())]
+    actual = sample.actual[track][:2000]
+    lags = {
+        name: lag
+        for name in columns
+        if (lag := _lag(actual, frame[name].to_numpy()[sample.table_order][track][:2000]))
+    }
+    if not lags:
+        return reading
+    name = min(lags, key=lags.__getitem__)
+    if reading.timing.assumed:
+        reading = reading.but(horizon=lags[name])
+    if (reading.timing.horizon != lags[name]).any():
+        return reading
+    notes.append(
+        f"{name.removeprefix('earlier ')} is the actual of {count(lags[name], 'step')} before, so "
+        "it is taken for the value at the origin."
+    )
+    rows = replace(reading.rows, frame=frame.assign(last=frame[name]))
+    return reading if reading.history else replace(reading, rows=rows)
+
+
+def _lag(actual: Floats, other: Floats) -> int | None:
+    for lag in range(min(LONGEST_LAG, len(actual) - 5)):
+        if np.isclose(actual[: len(actual) - lag], other[lag:], rtol=1e-5).mean() > 0.9:
+            return lag
+    return None

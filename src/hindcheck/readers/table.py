@@ -1,0 +1,197 @@
+"""A table with named columns, whose cells are given a type only when they are used."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Floats, pick
+from hindcheck.findings import AuditError
+from hindcheck.readers import dates, numbers
+from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.words import holds, listed, squashed, words
+
+Column: TypeAlias = "pd.Series[Any]"
+Content = Literal["number", "date", "text", "empty"]
+
+SAMPLED_CELLS = 200
+
+
+class FileError(AuditError):
+    """An error that already names its file."""
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Put the file's name before any refusal from within."""
+    try:
+        yield
+    except FileError:
+        raise
+    except AuditError as error:
+        raise FileError(f"{name}: {error}") from error
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    frame: pd.DataFrame
+    """Its index counts the data rows from 1, for messages."""
+    options: CheckOptions
+    """What the user said, and what the layout implies."""
+    path: str | None = None
+    notes: list[str] = field(default_factory=list)
+    model: str | None = None
+    """The model that the whole file belongs to. Files of one model are read as one."""
+    side_by_side: str | None = None
+    """The column that names the series which the file held side by side."""
+    usual_decimal: str | None = None
+
+    def but(self, frame: pd.DataFrame | None = None, **options: Any) -> Self:
+        """The table with other cells, or with options filled in where the user gave none."""
+        open_ = {name: value for name, value in options.items() if not getattr(self.options, name)}
+        cells = self.frame if frame is None else frame
+        return replace(self, frame=cells, options=replace(self.options, **open_))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def named(self, *names: str) -> str | None:
+        """The column with the first of these names, in any case and punctuation."""
+        for name in names:
+            for same in (str, squashed):
+                if found := [c for c in self.columns if same(c) == same(name) != ""]:
+                    return found[0]
+        return None
+
+    def find(self, name: str) -> str | None:
+        """The column that a user means: `Close` will do for `Close AAPL`."""
+        longer = [column for column in self.columns if holds(column, name)]
+        starting = [c for c in longer if words(c)[0] == words(name)[0]]
+        return self.named(name) or (starting[0] if len(starting) == 1 else None)
+
+    def require(self, name: str, option: str) -> str:
+        if column := self.find(name):
+            return column
+        nearest = difflib.get_close_matches(name, self.columns, n=1)
+        hint = f"did you mean {nearest[0]}?" if nearest else f"it has {listed(self.columns, 20)}."
+        raise AuditError(f"there is no column {name} for {option}; {hint}")
+
+    @cached_property
+    def contents(self) -> dict[str, Content]:
+        return {name: _content(self.frame[name]) for name in self.columns}
+
+    def having(self, content: Content, test: Callable[[str], object] = bool) -> list[str]:
+        return [name for name, found in self.contents.items() if found == content and test(name)]
+
+    def labels(self, name: str) -> Column:
+        """Any column as categories of trimmed text. Empty cells are the empty text."""
+        codes, cells = _distinct(self.frame[name])
+        merged, texts = pd.factorize(np.array([*cells, ""], dtype=object), sort=True)
+        column = pd.Categorical.from_codes(merged[codes], pd.Index(texts))
+        return pd.Series(column.remove_unused_categories(), self.frame.index)
+
+    def numbers(self, name: str) -> Floats:
+        column = self.frame[name]
+        if column.dtype == np.float64:
+            values = column.to_numpy()
+        elif pd.api.types.is_numeric_dtype(column):
+            values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        else:
+            codes, cells = _distinct(column)
+            parsed = [numbers.parse(cell, self._decimal) for cell in cells]
+            if None in parsed:
+                odd = parsed.index(None)
+                where = self._row(codes == odd)
+                raise AuditError(f"{name} holds {cells[odd][:40]!r} {where}, which is no number.")
+            if len(units := set(filter(None, map(numbers.unit, cells)))) > 1:
+                raise AuditError(f"{name} mixes the units {listed(sorted(units))}.")
+            values = pick(np.array(parsed, dtype=np.float64), codes)
+        # Beyond this, squared errors are infinite too.
+        if (endless := np.abs(values) > 1e150).any():
+            raise AuditError(f"{name} is infinite {self._row(endless)}, so it cannot be scored.")
+        return values
+
+    def times(self, name: str) -> Column:
+        """Dates, or whole numbers where the column only counts steps. Empty cells are missing."""
+        column = self.frame[name]
+        if self.contents[name] == "number":
+            return self._numbered_times(name)
+        if isinstance(column.dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
+        if not pd.api.types.is_datetime64_any_dtype(column):
+            codes, cells = _distinct(column)
+            known = np.array([not numbers.is_missing(cell) for cell in cells], dtype=bool)
+            if not known.any():
+                raise AuditError(f"{name} holds no dates.")
+            try:
+                parsed = dates.from_text(pd.Index(cells)[known], self.options.date_format)
+            except AuditError as error:
+                raise AuditError(f"in {name}, {error}") from error
+            rows = np.append(np.where(known, known.cumsum() - 1, -1), -1)[codes]
+            column = pd.Series(parsed.array.take(rows, allow_fill=True), column.index)
+        if column.min().year < 1700 or column.max().year > 2200:
+            raise AuditError(f"{name} has dates outside the years 1700 to 2200.")
+        return column.dt.as_unit("ns")
+
+    def _numbered_times(self, name: str) -> Column:
+        values = pd.Series(self.numbers(name), self.frame.index)
+        counted = values.max() < 2200 and "year" not in words(name) and values.nunique() > 100
+        serial = not {"step", "index", "t", "id", "idx"} & set(words(name))
+        if not counted and (dated := dates.from_numbers(values, serial=serial)) is not None:
+            return dated.dt.as_unit("ns")
+        if (values.dropna() % 1 != 0).any() or values.abs().max() > 1e15:
+            raise AuditError(f"{name} holds neither dates nor whole numbers.")
+        return values.astype("Int64")
+
+    @cached_property
+    def _decimal(self) -> str:
+        if self.options.decimal:
+            return self.options.decimal
+        typed = self.having("number", lambda c: not pd.api.types.is_numeric_dtype(self.frame[c]))
+        cells = (cell for name in typed for cell in _sample(self.frame[name]))
+        return numbers.decimal_mark(cells, self.usual_decimal)
+
+    def _row(self, rows: Any) -> str:
+        return f"on data row {self.frame.index[np.argmax(rows)]}"
+
+
+def text(cell: object) -> str:
+    """A cell as it would be typed: 7.0 is 7."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return str(cell).strip()
+
+
+def _distinct(column: Column) -> tuple[Any, list[str]]:
+    """Each row's code, -1 if it is empty, and the text of each code."""
+    codes, cells = pd.factorize(column)
+    return codes, [text(cell) for cell in cells.tolist()]
+
+
+def _sample(column: Column) -> list[str]:
+    cells = column.dropna().unique()
+    spread = cells[:: max(1, len(cells) // SAMPLED_CELLS)]
+    return [cell for cell in map(text, spread.tolist()) if not numbers.is_missing(cell)]
+
+
+def _content(column: Column) -> Content:
+    if not column.notna().any():
+        return "empty"
+    if pd.api.types.is_bool_dtype(column):
+        return "text"
+    if pd.api.types.is_numeric_dtype(column):
+        return "number"
+    if pd.api.types.is_datetime64_any_dtype(column) or isinstance(column.dtype, pd.PeriodDtype):
+        return "date"
+    if not (cells := _sample(column)):
+        return "empty"
+    if 2 * sum(map(dates.is_date, cells)) > len(cells):
+        return "date"
+    return "number" if 2 * sum(map(numbers.is_number, cells)) > len(cells) else "text"

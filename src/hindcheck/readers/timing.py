@@ -1,0 +1,212 @@
+"""Each row's origin, target and horizon.
+
+The origin fixes the baseline, so it must be neither earlier nor later than what the forecaster knew.
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.arrays import Ints, Mask, Times
+from hindcheck.findings import AuditError
+from hindcheck.forecasts import History
+from hindcheck.readers import words as w
+from hindcheck.readers.calendar import DAY, Calendar, has_weekends
+from hindcheck.readers.columns import role
+from hindcheck.readers.keys import agree, group_codes
+from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.rows import Rows
+from hindcheck.wording import count
+
+_NEXT = w.Vocabulary("next tomorrow")
+_PERIOD = re.compile(r"(\d{1,6})?\s*([a-z]*)")
+_UNITS = {
+    "m": "min|mins|minutes?",
+    "h": "h|hours?|hourly",
+    "D": "d|days?|daily",
+    "W": "w|weeks?|weekly",
+    "M": "m|ms|me|months?|monthly",
+    "Y": "y|years?|yearly",
+}
+
+
+@dataclass(frozen=True)
+class Timing:
+    origin: Times
+    target: Times
+    horizon: Ints
+    note: str
+    assumed: bool = False
+    """Whether nothing in the file or the options said so."""
+    by_origin: bool = False
+
+
+def calendar_of(rows: Rows, history: History | None) -> Calendar:
+    """The dates of the actuals file, and those that the rows add to it."""
+    frame = rows.frame
+    series, dates = series_codes(rows), _dates(rows)
+    known = frame["actual"].notna().to_numpy() if "actual" in frame else np.zeros(len(frame), bool)
+    if history is not None:
+        own = known | (dates > history.time.max())
+        parts = ((history.series, series[own]), (history.time, dates[own]))
+        return Calendar(*map(np.concatenate, parts))
+    if not known.all():
+        # A row without an actual is a day too, unless it is empty or the series skips weekends.
+        day = np.any([~np.isnan(model.point) for model in rows.models], axis=0)
+        if dates.dtype.kind == "M" and not has_weekends(dates[known]):
+            day &= np.is_busday(dates.astype("datetime64[D]"))
+        series, dates = series[known | day], dates[known | day]
+    return Calendar(series, dates, may_have_holes=True)
+
+
+def series_codes(rows: Rows) -> Ints:
+    return rows.frame["series"].cat.codes.to_numpy(np.int64)
+
+
+def is_value_on_date(rows: Rows) -> bool:
+    """A column such as Close holds the value on its row's date, whatever that row forecasts."""
+    return bool(rows.columns.actual) and role(rows.columns.actual or "") != "actual"
+
+
+def place(rows: Rows, calendar: Calendar, options: CheckOptions, forecast: Mask) -> Timing:
+    """`forecast` marks the rows that have one; the others are only history."""
+    frame, series, dates = rows.frame, series_codes(rows), _dates(rows)
+    if "date" in frame and ("origin" in frame or "window_start" in frame):
+        return _stated(rows, calendar)
+    if "horizon" in frame:
+        return _by_horizon(rows, calendar, options)
+    horizon = options.horizon or 1
+    if horizon > 1 and horizon >= len(calendar.time):
+        raise AuditError(f"--horizon {horizon} is longer than its data, so nothing can be scored.")
+    by_origin = _dated_by(rows, options) == "origin"
+    if options.origin_every:
+        targets = calendar.shift(series, dates, 1) if by_origin else dates
+        return _in_batches(series, targets, calendar, forecast, options.origin_every, horizon)
+    if horizon > 1 and not by_origin and set(np.bincount(series[forecast])) <= {0, horizon}:
+        return _in_batches(series, dates, calendar, forecast, "once", 1)
+    timing = _ahead(rows, calendar, np.full(len(frame), horizon), by_origin)
+    note = f"read as forecasts {count(horizon, 'step')} ahead, {timing.note}"
+    if not options.horizon:
+        note += "; it states no horizon, so give --horizon or --origin-every if that is wrong"
+    return replace(timing, note=note, assumed=not options.horizon)
+
+
+def _dates(rows: Rows) -> Times:
+    return rows.frame["date" if "date" in rows.frame else "origin"].to_numpy()
+
+
+def _dated_by(rows: Rows, options: CheckOptions) -> str | None:
+    """What the user or the names of the columns say."""
+    forward = is_value_on_date(rows) and all(map(_NEXT, rows.columns.forecasts))
+    if "date" not in rows.frame or (forward and not options.dated_by):
+        return "origin"
+    return options.dated_by
+
+
+def _ahead(rows: Rows, calendar: Calendar, horizon: Ints, by_origin: bool) -> Timing:
+    series, dates = series_codes(rows), _dates(rows)
+    if by_origin:
+        target = calendar.shift(series, dates, horizon)
+        return Timing(dates, target, horizon, "dated by their origin", by_origin=True)
+    note = (
+        "dated by their target" if rows.date_name else "in the order of its rows (it has no dates)"
+    )
+    return Timing(calendar.shift(series, dates, -horizon), dates, horizon, note)
+
+
+def _stated(rows: Rows, calendar: Calendar) -> Timing:
+    frame, series, target = rows.frame, series_codes(rows), _dates(rows)
+    if "origin" in frame:
+        made = frame["origin"].to_numpy()
+        origin = np.where(made < target, calendar.latest(series, made), made)
+    else:
+        origin = calendar.shift(series, frame["window_start"].to_numpy(), -1)
+    horizon = calendar.steps(series, origin, target).clip(1)
+    if "horizon" in frame and frame["horizon"].min() >= 1:
+        stated = frame["horizon"].to_numpy(np.int64)
+        # One value beside whole paths is their length, not each row's horizon.
+        if np.ptp(stated) or not frame.duplicated(["series", frame.columns[2]]).any():
+            horizon = stated
+    return Timing(origin, target, horizon, f"it states its origins; {_span(horizon)}")
+
+
+def _by_horizon(rows: Rows, calendar: Calendar, options: CheckOptions) -> Timing:
+    """Where the actuals of one target must agree, only one way of dating the rows can be right."""
+    frame = rows.frame
+    horizon = frame["horizon"].to_numpy(np.int64)
+    if horizon.min() < 0:
+        raise AuditError("it has negative horizons, which are not forecasts; choose with --where.")
+    horizon = horizon + (horizon.min() == 0)
+    said = _dated_by(rows, options)
+    dates = pd.Series(_dates(rows))
+    repeated = group_codes([frame["series"], dates]).max() + 1 < 0.9 * len(frame)
+    if not said and repeated and "actual" not in frame:
+        if not (w.TARGET_DATE(rows.date_name) or rows.date_name == "ds"):
+            raise AuditError(
+                f"{rows.date_name} could be when its forecasts were made or what they are about: "
+                "say --dated-by origin or --dated-by target."
+            )
+    for dated_by in [said] if said else ["target", "origin"]:
+        timing = _ahead(rows, calendar, horizon, dated_by == "origin")
+        targets = group_codes([frame["series"], pd.Series(timing.target)])
+        if (
+            "actual" not in frame
+            or is_value_on_date(rows)
+            or agree(frame["actual"].to_numpy(), targets, tolerated=0.1)
+        ):
+            return replace(timing, note=f"{_span(horizon)}, {timing.note}")
+    raise AuditError(
+        "its actuals for one target disagree between horizons, so the rows cannot be dated: add a "
+        "column of target dates, check --dated-by, or give the full series with --actuals."
+    )
+
+
+def _in_batches(
+    series: Ints, target: Times, calendar: Calendar, forecast: Mask, period: str, lead: int
+) -> Timing:
+    """Each batch was forecast at once, `lead` steps before its first target."""
+    masked = pd.Series(target).where(forecast, target.max())
+    first = masked.groupby(series).transform("min").to_numpy()
+    batch = _batches(series, target, first, calendar, period)
+    opening = pd.Series(target).groupby([series, batch, target < first]).transform("min").to_numpy()
+    origin = calendar.shift(series, opening, -lead)
+    note = "one path from a single origin" if period == "once" else f"one origin every {period}"
+    if period == "once" and (unknown := calendar.latest(series, first) == first).any():
+        unknown &= (calendar.steps(series, origin - calendar.step, origin) == 0) & (target > first)
+        origin = np.where(unknown, first, origin)
+        if unknown.any():
+            note += (
+                " (no actual precedes it, so its first actual stands in for the last known one, "
+                "which favours the baseline by a step; --actuals would settle it)"
+            )
+    horizon = calendar.steps(series, origin, target).clip(1)
+    return Timing(origin, target, horizon, f"read as {note}; {_span(horizon)}")
+
+
+def _batches(series: Ints, target: Times, first: Times, calendar: Calendar, period: str) -> Ints:
+    if period == "once":
+        return np.zeros(len(target), dtype=np.int64)
+    parts = _PERIOD.fullmatch(period.strip().lower())
+    size = int(parts[1] or 1) if parts else 0
+    unit = next((u for u, names in _UNITS.items() if parts and re.fullmatch(names, parts[2])), None)
+    if not parts or not size or (parts[2] and not unit):
+        raise AuditError(f"--origin-every takes 1D, 6h, 1W, 1M, a number or once, not {period}.")
+    if not unit:
+        return calendar.steps(series, first, target) // size
+    if target.dtype.kind != "M":
+        raise AuditError(f"it has no dates, so --origin-every must be a number, not {period}.")
+    if unit in "MY":
+        whole = f"datetime64[{unit}]"
+        return (target.astype(whole) - first.astype(whole)).astype(np.int64) // size
+    length = np.timedelta64(size, unit)  # type: ignore[call-overload]
+    # A file of whole batches shows where they start: at 01:00, say, or at 23:00 in UTC.
+    whole_batches = (target.max() - first.min() + calendar.step) % length == 0 * DAY
+    start = first if whole_batches else first.astype("datetime64[D]")
+    return np.asarray((target - start) // length, dtype=np.int64)
+
+
+def _span(horizon: Ints) -> str:
+    low, high = horizon.min(), horizon.max()
+    return f"horizons of {low} to {high} steps" if low < high else f"{count(low, 'step')} ahead"
