@@ -41,10 +41,9 @@ def test_many_models_and_series_stay_short_and_verbose_hides_nothing(audit_of):
     audit = audit_of({f"m{n}": 0.5 + n / 20 for n in range(60)}, series="ABCDE", days=60)
     short = shown(audit)
     assert len(short.splitlines()) < 90
+    unchecked = short.partition("\nNot checked")[2].partition("\nPassed")[0]
     assert all(f"FAIL {f.rule}" in short for f in audit.findings if f.status == "fail")
-    assert all(
-        f"NOT CHECKED {f.rule}" in short for f in audit.findings if f.status == "not_checked"
-    )
+    assert all(f.rule in unchecked for f in audit.findings if f.status == "not_checked")
     assert "worst 2 of 60" in short
     whole = shown(audit, verbose=True)
     assert all(finding.message in whole for finding in audit.findings)
@@ -81,10 +80,14 @@ def finding(rule, status, subject="m"):
 @pytest.mark.parametrize(
     ("findings", "status", "words"),
     [
-        ([], "not_checked", "nothing was checked"),
-        ([finding("skill", "not_checked"), finding("units", "pass")], "not_checked", "checked"),
+        ([], "not_checked", "Nothing was checked"),
+        (
+            [finding("skill", "not_checked"), finding("units", "pass")],
+            "not_checked",
+            "Skill could not",
+        ),
         ([finding("units", "pass")], "pass", "Leakage was not checked."),
-        ([finding("lookahead", "pass")], "pass", "No look-ahead was found."),
+        ([finding("lookahead", "pass")], "pass", "No look-ahead was found in m."),
         ([finding("lookahead", "error")], "error", "Leakage was not checked."),
         (
             [finding("lookahead", "pass"), finding("lookahead", "not_checked", "file")],

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from hindcheck.arrays import floats
 from hindcheck.benchmark import OriginGroups
 from hindcheck.claims.duels import Scope
 from hindcheck.claims.kinds import Calibrated, Figure
@@ -65,7 +66,7 @@ def coverage_test(claim: Calibrated, scored: Scored, scope: Scope) -> Coverage:
         raise AuditError(f"{model.model} gives no interval on these rows.")
     inside = ((lower <= actual) & (actual <= upper))[rows]
     groups = OriginGroups(model.sample.take(rows), np.zeros(count, dtype=np.int64))
-    _, margin, p_value = groups.test(inside - level, scored.test)
+    _, margin, p_value = groups.test(floats(inside) - level, scored.test)
     # A run of hits has no variance of its own: it is never surer than independent rows would be.
     error = np.sqrt(level * (1 - level) / count)
     return Coverage(

@@ -10,10 +10,10 @@ from matplotlib.dates import AutoDateLocator
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hindcheck import lags, stats, wording
-from hindcheck.arrays import Times, ratio
+from hindcheck.arrays import Ints, Times, ratio
 from hindcheck.report import tables
 from hindcheck.report.svg import BAD, GOOD, INK, MODEL, MUTED, RULE, Chart, drawing, label
-from hindcheck.scores import Scored, rows_of
+from hindcheck.scores import ENOUGH_ROWS, Scored, rows_of
 
 if TYPE_CHECKING:
     from hindcheck.probe import Leak
@@ -26,11 +26,11 @@ OUTCOME_COLOURS = {"better": GOOD, "worse": BAD}
 
 
 def of_model(scored: Scored) -> Iterator[Chart]:
-    rows = _typical_track(scored)
+    rows = _typical_line(scored)
     if scored.forecasts.sample.kind == "level":
         yield levels(scored, rows)
     yield changes(scored, rows)
-    if len(scored.benchmark.pooled.origins) > 1:
+    if len(scored.benchmark.pooled.origins) >= stats.MIN_INDEPENDENT_ORIGINS:
         yield cumulative_loss(scored)
     for response in lags.responses(scored)[:1]:
         yield lag_profile(response, len(scored.forecasts.sample.tracks) > 1)
@@ -38,30 +38,30 @@ def of_model(scored: Scored) -> Iterator[Chart]:
         yield calibration(scored)
 
 
-def _typical_track(scored: Scored) -> slice:
-    """Of the long tracks at the shortest horizon, the one with the median relative MAE.
+def _typical_line(scored: Scored) -> Ints:
+    """Rows in time order, of the long series with the median relative MAE."""
+    sample, table = scored.forecasts.sample, scored.by_series
+    code = sample.series[0]
+    if len(table):
+        long = table[2 * table["n"] > table["n"].max()].sort_values("relative_mae")
+        code = sample.names.index(long["series"].iloc[len(long) // 2])
+    rows = np.flatnonzero(sample.series == code)
+    # Rows are sorted by horizon, so the first for each target is its newest forecast.
+    newest = rows[np.unique(sample.target[rows], return_index=True)[1]]
+    nearest = newest[sample.horizon[newest] == sample.horizon[rows[0]]]
+    return nearest if 2 * len(nearest) > len(newest) else newest
 
-    A path from one origin has a row at each horizon, so there the series is taken whole.
-    """
-    sample = scored.forecasts.sample
-    tracks = sample.tracks
-    if tracks.sizes.max() == 1:
-        return slice(0, int(np.count_nonzero(sample.series == sample.series[0])))
-    long = np.flatnonzero(2 * tracks.sizes > tracks.sizes.max())
-    horizons = sample.horizon[tracks.starts[long]]
-    near = long[horizons == horizons.min()]
-    return tracks[int(near[np.argsort(scored.track_relative_mae[near])[len(near) // 2]])]
 
-
-def _last(scored: Scored, rows: slice, most: int) -> tuple[slice, str]:
-    """The end of a track, and words that say what that is."""
-    sample = scored.forecasts.sample
-    end = slice(max(rows.start, rows.stop - most), rows.stop)
-    words = f"{'The last' if end != rows else 'All'} {wording.count(end.stop - end.start, 'row')}"
-    words += wording.of_series(sample.name_of(rows.start))
-    if np.ptp(sample.horizon) and not np.ptp(sample.horizon[end]):
-        words += f" at horizon {sample.horizon[rows.start]}"
-    return end, words + (", a typical series" if len(sample.names) > 1 else "")
+def _last(scored: Scored, line: Ints, most: int) -> tuple[Ints, str]:
+    """The end of a line of forecasts, and words that say what that is."""
+    sample, rows = scored.forecasts.sample, line[-most:]
+    words = f"{'The last' if len(line) > most else 'All'} {wording.count(len(rows), 'target')}"
+    words += wording.of_series(sample.name_of(rows[0]))
+    words += " (a typical series)" * (len(scored.by_series) > 1)
+    near, far = sample.horizon[rows].min(), sample.horizon[rows].max()
+    if np.ptp(sample.horizon):
+        words += f" at horizon {near}" + f" to {far}" * (far > near)
+    return rows, words
 
 
 def _time_axis(axes: Axes, times: Times) -> None:
@@ -71,13 +71,13 @@ def _time_axis(axes: Axes, times: Times) -> None:
         axes.set_xlabel("row")
 
 
-def levels(scored: Scored, track: slice) -> Chart:
+def levels(scored: Scored, line: Ints) -> Chart:
     model, sample = scored.forecasts, scored.forecasts.sample
-    rows, which = _last(scored, track, POINTS)
+    rows, which = _last(scored, line, POINTS)
     actual, time = sample.actual[rows], sample.target[rows]
     ours, free = (stats.r2(actual, v[rows]) for v in (model.point, scored.benchmark.baseline))
     caption = f"{which}."
-    if np.isfinite(ours):
+    if np.isfinite(ours) and len(rows) >= ENOUGH_ROWS:
         caption += f" R² is {ours:.3f}; the baseline, with no skill, gets {free:.3f}."
     chart = Chart("In levels: the usual picture", caption)
     with drawing(chart) as axes:
@@ -89,17 +89,15 @@ def levels(scored: Scored, track: slice) -> Chart:
     return chart
 
 
-def changes(scored: Scored, track: slice) -> Chart:
+def changes(scored: Scored, line: Ints) -> Chart:
     model, sample = scored.forecasts, scored.forecasts.sample
-    rows, which = _last(scored, track, CLOSE_UP)
-    match = stats.information_coefficient(sample.move[track], model.move[track])
+    rows, which = _last(scored, line, CLOSE_UP)
+    match = stats.information_coefficient(sample.move[line], model.move[line])
     caption = (
         f"{which}, as changes from the origin. Skill would show as a line that follows the bars"
     )
-    if np.isfinite(match):
-        caption += (
-            f"; over {wording.count(track.stop - track.start, 'row')} they correlate {match:.2f}"
-        )
+    if np.isfinite(match) and len(line) >= ENOUGH_ROWS:
+        caption += f"; over {wording.count(len(line), 'row')} they correlate {match:.2f}"
     chart = Chart("In changes: what had to be foreseen", f"{caption}.")
     with drawing(chart) as axes:
         time = sample.target[rows]
@@ -191,13 +189,16 @@ def calibration(scored: Scored) -> Chart:
 def skill(scores: Sequence[Scored]) -> Iterator[Chart]:
     """Loss relative to the baseline with its 95% interval: by model, and by horizon."""
     models, names = tables.ranked(scores), tables.labels(scores)
-    loss = f"{scores[0].loss.capitalize()} error over the baseline's, with a 95% interval"
+    loss = (
+        f"{scores[0].loss.capitalize()} error over the baseline's, with a 95% interval. A hollow "
+        "point has no valid test."
+    )
     rows = [(names[s], s.pooled) for s in models[:INTERVALS]]
     best = f" These are the best {INTERVALS} of {len(models):,}." * (len(models) > INTERVALS)
     chart = Chart(
         "Skill by model",
-        f"{loss}. Left of the line is better. Colour marks a result that survives Holm's "
-        f"correction; a hollow point has no valid test.{best}",
+        f"{loss} Left of the line is better. Colour marks a result that survives Holm's "
+        f"correction.{best}",
     )
     with drawing(chart, height=0.9 + 0.24 * len(rows)) as axes:
         for place, (_, score) in enumerate(rows):
@@ -216,14 +217,16 @@ def skill(scores: Sequence[Scored]) -> Iterator[Chart]:
 
 def _skill_by_horizon(scored: Scored, name: str, loss: str) -> Chart:
     steps = rows_of(scored.by_horizon.iloc[:: -(-len(scored.by_horizon) // 100)])
-    chart = Chart(f"Skill by horizon: {name}", f"{loss}. Below the line is better.")
+    chart = Chart(f"Skill by horizon: {name}", f"{loss} Below the line is better.")
     with drawing(chart, height=2.3) as axes:
         horizons = np.array([score.horizon for score in steps])
         middle = np.array([1 + score.excess_loss for score in steps])
         margin = np.array([score.excess_loss_margin for score in steps])
         colours = [OUTCOME_COLOURS.get(score.outcome, MUTED) for score in steps]
         axes.vlines(horizons, np.maximum(middle - margin, 0), middle + margin, colors=colours)
-        axes.scatter(horizons, middle, c=colours, s=22 if len(steps) < 30 else 6)
+        faces = list(np.where(np.isnan(margin), "none", colours))
+        size = 22 if len(steps) < 30 else 6
+        axes.scatter(horizons, middle, s=size, facecolors=faces, edgecolors=colours)
         axes.axhline(1, color=INK, lw=0.8)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if len(steps) <= 8:
@@ -241,7 +244,7 @@ def of_leak(leak: "Leak") -> Iterator[Chart]:
     runs = runs.loc[runs.groupby("step")["size"].idxmax()]
     early = runs[runs["made_by_cut"]]
     cut = early["step"].max()
-    centre = early.loc[early["size"].idxmax(), "step"]
+    centre = early["step"].iloc[int(early["size"].argmax())]
     near = runs[(runs["step"] - cut).between(-CLOSE_UP, CLOSE_UP // 4)]
 
     def origins(axes: Axes, rows: pd.DataFrame) -> None:

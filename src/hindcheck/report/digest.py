@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from hindcheck import wording
 from hindcheck.acceptance import Accepted
 from hindcheck.findings import Finding, Status
+from hindcheck.report.headline import subjects, urgency, verdict_sentences
 
 if TYPE_CHECKING:
     from hindcheck.auditing import Audit
@@ -25,10 +26,8 @@ LABELS = {
 EXAMPLES = 3
 """How many wordings of one rule's failure are spelled out. The rest are listed by subject."""
 DISTINCT_ITEMS = 30
-NOTES = 30
+NOTES = 12
 
-LEADING = ("lookahead", "too-good", "in-sample", "shuffled", "misaligned", "units", "actuals")
-"""Causes come before their symptoms: while one of these stands, the scores mean little."""
 WORTH_READING = ("lookahead", "claim", "skill")
 """Passes that say something. The others are only named."""
 
@@ -85,6 +84,11 @@ class Count(NamedTuple):
     word: str
 
 
+class Notes(NamedTuple):
+    about: str
+    texts: Sequence[str]
+
+
 class Section(NamedTuple):
     title: str
     groups: Sequence[Group]
@@ -117,85 +121,11 @@ class Digest:
     @cached_property
     def sentences(self) -> list[str]:
         """The verdict, the main point first. It always says so if leakage was not checked."""
-        rules = wording.listing([group.rule for group in self.groups(self.having(self.status))])
-        calm = "Nothing new failed" if self.accepted else "Nothing failed"
-        known = wording.listing([group.rule for group in self.groups(self.accepted)])
-        match self.status:
-            case Status.FAIL:
-                main = [self._failure(), f"Failed: {rules}."]
-            case Status.ERROR:
-                main = ["The audit could not be completed.", self._skill()]
-            case Status.WARN:
-                main = [
-                    self._skill(),
-                    f"{calm}, but there are warnings: {rules}." if rules else f"{calm}.",
-                ]
-            case Status.NOT_CHECKED:
-                what = "skill was not" if self.audit.scored else "nothing was"
-                main = [f"{calm}, but {what} checked."]
-            case Status.PASS:
-                main = [self._skill(), f"{calm}."]
-        main += [known and f"Accepted: {known}.", self._leakage()]
-        return [sentence for sentence in main if sentence]
+        return verdict_sentences(self.audit, self.status, self.having(self.status), self.accepted)
 
     @property
     def headline(self) -> str:
         return " ".join(self.sentences)
-
-    def _failure(self) -> str:
-        first = self.groups(self.having(Status.FAIL))[0]
-        failed = [finding for finding in self.having(Status.FAIL) if finding.rule == first.rule]
-        if first.rule == "lookahead":
-            where = failed[0].location
-            at = f", at {where}" if where and where.line and len(failed) == 1 else ""
-            return f"{subjects(failed)} use{'s' * (len(failed) == 1)} the future{at}."
-        if first.rule in LEADING:
-            return f"The scores of {subjects(failed)} cannot be taken at face value."
-        if first.rule == "claim":
-            claims = wording.count(len(self.audit.of("claim")), "claim")
-            return f"{len(failed):,} of {claims} did not hold."
-        if first.rule == "skill" and (skill := self._skill()):
-            return skill
-        return f"{wording.count(len(self.having(Status.FAIL)), 'check')} failed."
-
-    def _skill(self) -> str:
-        """How the models did, by the skill rule where it has the last word."""
-        judged = {
-            (f.subject, f.location and f.location.file): f.status for f in self.audit.of("skill")
-        }
-        models = [scored for scored in self.audit.scored if not scored.forecasts.is_baseline]
-        outcomes: Counter[str] = Counter()
-        for scored in models:
-            status = judged.get((scored.model, scored.forecasts.file), Status.NOT_CHECKED)
-            if status is Status.NOT_CHECKED or scored.pooled.outcome == "untested":
-                return ""
-            lost = scored.pooled.outcome == "worse"
-            outcomes["beat" if status is Status.PASS else "lose to" if lost else "tie"] += 1
-        titles = {scored.benchmark.title.partition(" (")[0] for scored in models}
-        baseline = titles.pop() if len(titles) == 1 else "their baselines"
-        if len(models) == 1:
-            verb = {"beat": "beats", "lose to": "loses to", "tie": "does not clearly beat"}
-            relative = f"relative MAE {models[0].pooled.relative_mae:.3f}"
-            return f"{models[0].model} {verb[next(iter(outcomes))]} {baseline} ({relative})."
-        if not models:
-            return ""
-        won, lost_count = outcomes["beat"], outcomes["lose to"]
-        if lost_count == len(models):
-            return f"All {len(models):,} models lose to {baseline}."
-        losers = f", and {lost_count:,} lose{'s' * (lost_count == 1)}" if lost_count else ""
-        return (
-            f"Of {len(models):,} models, {won or 'none'} beat{'s' * (won < 2)} {baseline}{losers}."
-        )
-
-    def _leakage(self) -> str:
-        findings = self.audit.of("lookahead")
-        statuses = {finding.status for finding in findings}
-        if not statuses & {Status.NOT_CHECKED, Status.ERROR} and findings:
-            return "No look-ahead was found." if statuses == {Status.PASS} else ""
-        if statuses <= {Status.NOT_CHECKED, Status.ERROR}:
-            return "Leakage was not checked."
-        unchecked = [f for f in findings if f.status in {Status.NOT_CHECKED, Status.ERROR}]
-        return f"Leakage was not checked for {subjects(unchecked)}."
 
     @cached_property
     def counts(self) -> list[Count]:
@@ -233,14 +163,27 @@ class Digest:
             for rule, n in sorted(passed.items())
         )
 
-    @property
-    def notes(self) -> Sequence[str]:
-        notes = self.audit.notes
-        if self.unfold or len(notes) <= NOTES + 1:
-            return notes
-        # The last notes say how many rows were scored.
-        left_out = f"({len(notes) - NOTES:,} more notes are left out here.)"
-        return [*notes[: NOTES - 5], left_out, *notes[-5:]]
+    @cached_property
+    def notes(self) -> list[Notes]:
+        """By the files that they are about. What holds for several files is said once."""
+        files = {scored.forecasts.file for scored in self.audit.scored}
+        files |= {probe.finding.subject for probe in self.audit.probes}
+        about: dict[str, dict[str, None]] = {}
+        for note in self.audit.notes:
+            file, _, rest = note.partition(": ")
+            file, text = (file, rest) if file in files else ("", note)
+            about.setdefault(text, {})[file] = None
+        grouped: dict[tuple[str, ...], list[str]] = {}
+        for text, names in about.items():
+            grouped.setdefault(tuple(filter(None, names)), []).append(text)
+        most = len(self.audit.notes) if self.unfold else NOTES
+        notes = [
+            Notes(wording.listing(names, most), _first(texts, most))
+            for names, texts in sorted(grouped.items(), key=lambda pair: -len(pair[0]))
+        ]
+        if len(notes) > most + 1:  # The last says how many rows were scored.
+            notes[most:-1] = [Notes("", [f"(And {len(notes) - most - 1:,} more files.)"])]
+        return notes
 
     def groups(self, findings: Iterable[Finding]) -> list[Group]:
         by_rule: dict[tuple[Status, str], dict[object, list[Finding]]] = {}
@@ -284,14 +227,8 @@ class Digest:
         return None
 
 
-def urgency(finding: Finding) -> tuple[int, int]:
-    order = (*LEADING, "skill", "claim")
-    rank = order.index(finding.rule) if finding.rule in order else len(order)
-    return list(Status).index(finding.status), rank
-
-
-def subjects(findings: Iterable[Finding]) -> str:
-    return wording.listing(list(dict.fromkeys(finding.subject for finding in findings)))
+def _first(notes: Sequence[str], most: int) -> list[str]:
+    return [*notes[:most], *[f"(And {len(notes) - most:,} more notes.)"] * (len(notes) > most)]
 
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

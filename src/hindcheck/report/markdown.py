@@ -49,7 +49,10 @@ def _blocks(digest: Digest) -> Iterator[str]:
         yield from map(escape, scores.remarks)
     if digest.notes:
         yield "### How the input was read"
-        yield "\n".join(f"- {escape(note)}" for note in digest.notes)
+    for about, texts in digest.notes:
+        if about:
+            yield f"**{escape(about)}**"
+        yield "\n".join(f"- {escape(text)}" for text in texts)
 
 
 def _group(group: Group) -> Iterator[str]:

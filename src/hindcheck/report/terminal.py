@@ -12,7 +12,7 @@ from rich.text import Text
 from hindcheck.auditing import Audit
 from hindcheck.findings import Status
 from hindcheck.report import tables
-from hindcheck.report.digest import LABELS, Digest, Group, lines_of, plain
+from hindcheck.report.digest import LABELS, WORTH_READING, Digest, Group, lines_of, plain
 
 COLOURS = dict(zip(Status, ["red", "magenta", "yellow", "cyan", "green"], strict=True))
 OUTCOME_COLOURS = {"better": "green", "worse": "red"}
@@ -33,6 +33,10 @@ def show(audit: Audit, *, verbose: bool = False, file: TextIO | None = None) -> 
     console.print(lines, soft_wrap=True)
 
 
+def _is_minor(group: Group) -> bool:
+    return group.status is Status.NOT_CHECKED and group.rule not in WORTH_READING
+
+
 class _Page:
     def __init__(self, console: Console, width: int) -> None:
         self.console, self.width = console, width
@@ -46,10 +50,10 @@ class _Page:
         titles = [section.title for section in digest.sections]
         for section in digest.sections:
             yield from self.heading(section.title)
-            for number, group in enumerate(section.groups):
-                if number:
-                    yield Text()
-                yield from self.group(group)
+            minor = [group for group in section.groups if _is_minor(group)]
+            blocks = [list(self.group(group)) for group in section.groups if not _is_minor(group)]
+            blocks.append([line for group in minor for line in self.briefly(group)])
+            yield from [line for block in blocks if block for line in (Text(), *block)][1:]
         if digest.quiet_passes:
             also = "Passed" in titles
             yield from [Text()] if also else self.heading("Passed")
@@ -59,8 +63,11 @@ class _Page:
             yield from self.scores(tables.score_rows(digest.audit.scored, digest.unfold))
         if digest.notes:
             yield from self.heading("How the input was read")
-            for note in digest.notes:
-                yield from self.wrapped(note, 2)
+            for about, texts in digest.notes:
+                if about:
+                    yield from self.wrapped(about, 2)
+                for text in texts:
+                    yield from self.wrapped(text, 4 if about else 2)
         if not digest.unfold:
             yield Text()
             hint = "More: --verbose lists everything, --report out.html draws it"
@@ -94,6 +101,14 @@ class _Page:
                 yield Text(f"    Replay: {plain(item.replay)}", "dim")
         if group.more:
             yield from self.wrapped(group.more, 2, "dim")
+
+    def briefly(self, group: Group) -> Iterator[Text]:
+        for item in group.items:
+            more = f" and {len(group.rest):,} more" * bool(group.rest and item is group.items[-1])
+            words = f" ({item.subjects}{more}): {item.first.message} {item.first.fix}"
+            line = Text.assemble((group.rule, COLOURS[group.status]), plain(words))
+            first, *rest = self.wrapped(line, 4)
+            yield from [first[2:], *rest]
 
     def labelled(self, label: str, text: str) -> Iterator[Text]:
         return self.wrapped(Text.assemble((f"{label}: ", "bold"), plain(text)), 4)

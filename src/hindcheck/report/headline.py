@@ -1,0 +1,120 @@
+"""The verdict of a whole audit, in a few plain sentences."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from hindcheck import wording
+from hindcheck.auditing import Audit
+from hindcheck.findings import Finding, Status
+
+CAUSES = ("lookahead", "too-good", "in-sample", "shuffled", "misaligned", "units", "actuals")
+"""These come before their symptoms: while one of them stands, the scores mean little."""
+
+
+def urgency(finding: Finding) -> tuple[int, int]:
+    order = (*CAUSES, "claim", "skill")
+    rank = order.index(finding.rule) if finding.rule in order else len(order)
+    return list(Status).index(finding.status), rank
+
+
+def subjects(findings: Iterable[Finding]) -> str:
+    return wording.listing(list(dict.fromkeys(finding.subject for finding in findings)))
+
+
+def verdict_sentences(
+    audit: Audit, status: Status, deciding: Sequence[Finding], accepted: Sequence[Finding]
+) -> list[str]:
+    """`deciding` are the findings that give the audit its `status`."""
+    deciding = sorted(deciding, key=urgency)
+    calm, skill = "Nothing new failed" if accepted else "Nothing failed", _skill(audit)
+    if status is Status.FAIL:
+        main = _failures(audit, deciding, skill)
+    elif status is Status.ERROR:
+        main = ["The audit could not be completed.", skill]
+    elif status is Status.WARN and deciding:
+        main = [skill, f"{calm}, but there are warnings: {_rules(deciding)}."]
+    elif status is Status.NOT_CHECKED and not skill:
+        main = ["Nothing was checked."]
+    else:
+        main = [skill, f"{calm}."]
+    main += [f"Accepted: {_rules(accepted)}."] * bool(accepted)
+    return [sentence for sentence in (*main, _leakage(audit)) if sentence]
+
+
+def _rules(findings: Iterable[Finding]) -> str:
+    return wording.listing(list(dict.fromkeys(finding.rule for finding in findings)))
+
+
+def _failures(audit: Audit, failed: Sequence[Finding], skill: str) -> list[str]:
+    rule = failed[0].rule
+    if rule == "skill":
+        return [skill, f"Failed: {_rules(failed)}."]
+    others = _rules(finding for finding in failed if finding.rule != rule)
+    return [
+        _failure(audit, [finding for finding in failed if finding.rule == rule]),
+        "" if rule in CAUSES else skill,
+        others and f"Also failed: {others}.",
+    ]
+
+
+def _failure(audit: Audit, failed: Sequence[Finding]) -> str:
+    rule, where = failed[0].rule, failed[0].location
+    one = len({finding.subject for finding in failed}) == 1
+    at = f", at {where}" if where and where.line and len(failed) == 1 else ""
+    if rule == "lookahead":
+        return f"{subjects(failed)} use{'s' * one} the future{at}."
+    if rule in CAUSES:
+        return f"The scores of {subjects(failed)} cannot be taken at face value ({rule})."
+    if rule == "claim":
+        return f"{len(failed):,} of {wording.count(len(audit.of('claim')), 'claim')} did not hold."
+    return f"The {rule} check fails for {subjects(failed)}."
+
+
+def _skill(audit: Audit) -> str:
+    """How the models did against their baselines, as the skill rule judged it."""
+    judged = {(f.subject, f.location and f.location.file): f for f in audit.of("skill")}
+    models = [scored for scored in audit.scored if not scored.forecasts.is_baseline]
+    by_name = {name: finding for (name, _), finding in judged.items()}
+    outcomes: Counter[str] = Counter()
+    for scored in models:
+        finding = judged.get((scored.model, scored.forecasts.file)) or by_name.get(scored.model)
+        # A finding without a size means that another fault left nothing to measure.
+        if not finding or not finding.effect or scored.pooled.outcome == "untested":
+            outcomes["unchecked"] += 1
+        elif finding.status is Status.PASS:
+            outcomes["beats"] += 1
+        else:
+            outcomes[
+                "loses to" if scored.pooled.outcome == "worse" else "does not clearly beat"
+            ] += 1
+    total, won, lost, unchecked = (
+        len(models),
+        outcomes["beats"],
+        outcomes["loses to"],
+        outcomes["unchecked"],
+    )
+    if unchecked == total:
+        return "Skill could not be judged." if judged else ""
+    titles = {scored.benchmark.title.partition(" (")[0] for scored in models}
+    baseline = titles.pop() if len(titles) == 1 else "the baseline"
+    if total == 1:
+        relative = f"relative MAE {models[0].pooled.relative_mae:.3f}"
+        return f"{models[0].model} {next(iter(outcomes))} {baseline} ({relative})."
+    if lost == total:
+        return f"{'Both' if total == 2 else f'All {total:,}'} models lose to {baseline}."
+    parts = [f"{f'{won:,}' if won else 'none'} beat{'s' * (won < 2)} {baseline}"]
+    parts += [f"{lost:,} lose{'s' * (lost == 1)} to it"] * bool(lost)
+    parts += [f"{unchecked:,} could not be judged"] * bool(unchecked)
+    return f"Of {total:,} models, {wording.listing(parts)}."
+
+
+def _leakage(audit: Audit) -> str:
+    findings = audit.of("lookahead")
+    unchecked = [f for f in findings if f.status in (Status.NOT_CHECKED, Status.ERROR)]
+    passed = [finding for finding in findings if finding.status is Status.PASS]
+    if len(unchecked) == len(findings):
+        return "Leakage was not checked."
+    clean = [f"No look-ahead was found in {subjects(passed)}."] * bool(passed)
+    return " ".join(
+        clean + [f"Leakage was not checked for {subjects(unchecked)}."] * bool(unchecked)
+    )
