@@ -17,13 +17,13 @@ ARCHIVES = {".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"}
 
 @rule("committed-files")
 def committed_files(project: Path) -> Iterator[Finding]:
-    """An installed environment or a large archive is committed to git.
+    """No installed environment or large archive may be committed to git.
 
     A virtual environment, a conda environment or node_modules works on one machine only, and takes
     the place of a list of versions. An archive of 50 MiB or more hides what the results were made
     from, and every clone carries it for ever. Files in Git LFS do not count.
 
-    Remove it with `git rm -r --cached`, ignore it, and commit what rebuilds or downloads it.
+    Fix: remove it with `git rm -r --cached`, ignore it, and commit what rebuilds or downloads it.
     """
     name, sizes = "committed-files", committed_sizes(Path(project))
     if not sizes:
@@ -60,13 +60,13 @@ def committed_files(project: Path) -> Iterator[Finding]:
 
 @rule("unpinned-versions")
 def unpinned_versions(project: Path) -> Iterator[Finding]:
-    """The requirements do not say which versions produced the results.
+    """The requirements must say which versions produced the results.
 
     Defaults, random streams and numerical routines change between releases, so a later install
     gives other numbers or does not run. A package counts as pinned if any requirements,
     constraints or conda file gives it an exact version; a lock file pins them all.
 
-    Commit a lock file, or the output of `pip freeze`.
+    Fix: commit a lock file, or the output of `pip freeze`.
     """
     name, subject = "unpinned-versions", "requirements"
     wanted = Requirements.of(Codebase.read(project))
@@ -95,9 +95,9 @@ def unpinned_versions(project: Path) -> Iterator[Finding]:
 
 @rule("undeclared-imports")
 def undeclared_imports(project: Path) -> Iterator[Finding]:
-    """The code imports a package that no requirement declares.
+    """A requirement must declare every package that the code imports.
 
-    A fresh install then cannot run it. Requirements are read from requirements and constraints
+    If not, a fresh install cannot run. Requirements are read from requirements and constraints
     files, pyproject.toml, setup.py, setup.cfg, Pipfile, conda files, Dockerfiles, inline script
     metadata and a notebook's `pip install` lines. Tests, docs, guarded imports and what a common
     package always installs (numpy with pandas) are left out.
@@ -105,7 +105,7 @@ def undeclared_imports(project: Path) -> Iterator[Finding]:
     It fails when hindcheck knows the package and everything declared, so the gap is certain.
     Otherwise some other requirement may install it, and it warns.
 
-    Add the package to the requirements.
+    Fix: add the package to the requirements.
     """
     name, codebase = "undeclared-imports", Codebase.read(project)
     wanted = Requirements.of(codebase)

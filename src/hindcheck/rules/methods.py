@@ -13,7 +13,7 @@ from hindcheck.rules.registry import rule
 
 @rule("missing-method")
 def missing_method(methods: Sequence[str], project: Path | None = None) -> Iterator[Finding]:
-    """A method is described, but the code has no trace of it.
+    """A method that the text describes must be in the code.
 
     A p-value with no test behind it, or features that were never built, describe another study
     than the one that ran. Each stated method is looked up among some forty common ones, and sought
@@ -23,7 +23,7 @@ def missing_method(methods: Sequence[str], project: Path | None = None) -> Itera
     hold a home-made version, or the method is unknown, it is not checked. A missing feature only
     warns, since it could be a ready-made column of the data.
 
-    Implement the method, or take it out of the text.
+    Fix: implement the method, or take it out of the text.
     """
     name = "missing-method"
     codebase = Codebase.read(project) if project else None
@@ -69,7 +69,7 @@ def _absent(method: Method, files: int) -> Finding:
 
 @rule("shuffled-split")
 def shuffled_split(project: Path) -> Iterator[Finding]:
-    """A time series is split by K-fold or at random, so the model trains on its test's future.
+    """A time series must not be split by K-fold or at random.
 
     Neighbouring rows share most of their window, and their prices are nearly equal. Trained on the
     days around each test day, a model only has to fill in a gap, and scores better than it could
@@ -80,7 +80,7 @@ def shuffled_split(project: Path) -> Iterator[Finding]:
     divides the training rows warns: it misleads the tuning, but the test stays clean. `hindcheck
     probe` measures the effect, and finds the splits that reading cannot.
 
-    Use `TimeSeriesSplit`, or `shuffle=False`.
+    Fix: use `TimeSeriesSplit`, or `shuffle=False`.
     """
     name, codebase = "shuffled-split", Codebase.read(project)
     files = [list(cells) for _, cells in groupby(codebase.main_sources, lambda s: s.file)]
