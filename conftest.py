@@ -3,4 +3,5 @@
 pytest_plugins = [
     "fixtures.chain",
     "fixtures.ledger_plugin",
+    "fixtures.thesis.plugin",
 ]
