@@ -10,6 +10,7 @@ from hindcheck.findings import AuditError
 
 COMMANDS = {
     "check": "audit forecast files as they are",
+    "probe": "find the leak in a script or notebook, and name the line",
     "explain": "say what a rule finds, why it matters and how to fix it",
 }
 

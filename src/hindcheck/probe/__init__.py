@@ -8,8 +8,17 @@ from hindcheck.probe.engine import probe
 from hindcheck.probe.function import Pipeline
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable
+from hindcheck.probe.script import Script
 
-__all__ = ["Leak", "Pipeline", "ProbeResult", "Rerunnable", "assert_no_lookahead", "probe"]
+__all__ = [
+    "Leak",
+    "Pipeline",
+    "ProbeResult",
+    "Rerunnable",
+    "Script",
+    "assert_no_lookahead",
+    "probe",
+]
 
 
 def assert_no_lookahead(

@@ -7,20 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from hindcheck.probe.history import History, Table
-from hindcheck.probe.times import Floats
+from hindcheck.probe.history import History
+from hindcheck.probe.tables import MOST_LEVELS, Table
+from hindcheck.probe.times import Floats, Mask
 
 Style = Literal["swing", "rise", "fall", "mirror"]
 
 _BAR = re.compile(r"(?i)(?<![a-z])(open|high|low|(?:adj\w*[ ._]*)?close|last|price)(?![a-z])")
-_MOST_LEVELS = 12
 
 
 @dataclass(frozen=True)
 class Alteration:
     """Other values for everything after step `cut`.
 
-    `mirror` reverses every move and keeps its size. `swing` also leaves the old range on both
+    `mirror` is the gentlest: it reverses every move and keeps its size, and leaves categories.
+    `swing` also leaves the old range on both
     sides. `rise` and `fall` jump at once and leave it on one.
     """
 
@@ -45,10 +46,10 @@ class Alteration:
                 route = 0 if _BAR.search(str(name)) else number + 1
                 rng = np.random.default_rng([self.cut + 1, series, route])
                 noise = np.random.default_rng([self.cut + 1, series, number, 1])
-                if whole and len(levels) <= _MOST_LEVELS:
-                    new[rows[first:]] = _other_levels(values[rows[first:]], levels, noise)
-                else:
+                if not (whole and len(levels) <= MOST_LEVELS):
                     new[rows[first:]] = _other_path(values[rows], first, self.style, rng, noise)
+                elif self.style != "mirror":
+                    new[rows[first:]] = _other_levels(values[rows[first:]], levels, noise)
             if whole:  # rounded away from the old value, so that no change is lost
                 altered[name] = np.where(new > values, np.ceil(new), np.floor(new))
                 altered[name][(altered[name] == 0) & (values > 0) & (new > 0)] = 1
@@ -68,7 +69,7 @@ def _other_path(
     if values.min() < 0:
         return _walk(values, first, style, rng, noise)
     positive = values > 0
-    if positive.mean() < 0.8:
+    if positive.mean() < 0.8 and style != "mirror":
         return np.abs(_walk(values, first, style, rng, noise))
     new, start = values[first:].copy(), int(positive[:first].sum())
     if positive[first:].any():
@@ -86,9 +87,8 @@ def _walk(
     if style == "mirror":
         return np.asarray(2 * anchor - future + 0.02 * jitter)
 
-    above, below = np.array([values.max(), values.min()]) + span * rng.uniform(0.1, 0.4) * np.array(
-        [1, -1]
-    )
+    margin = span * rng.uniform(0.1, 0.4)
+    above, below = values.max() + margin, values.min() - margin
     along = np.arange(len(future))
     if style == "swing":
         path = anchor - 1.5 * (future - anchor) + 0.1 * jitter
@@ -105,9 +105,7 @@ def _walk(
     return np.asarray(path + np.interp(along, [0, turn], [jump, further]))
 
 
-def _keep_bars_in_order(
-    altered: dict[Hashable, Floats], table: Table, future: np.typing.NDArray[np.bool_]
-) -> None:
+def _keep_bars_in_order(altered: dict[Hashable, Floats], table: Table, future: Mask) -> None:
     """Keep each bar's high the highest of its prices and its low the lowest."""
     bars: dict[str, dict[str, Hashable]] = {}
     for name in altered:

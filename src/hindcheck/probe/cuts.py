@@ -1,6 +1,7 @@
 """Choose where to cut. Some leaks show at only a few origins, so those come first."""
 
-from itertools import cycle, islice, zip_longest
+from collections.abc import Iterable
+from itertools import cycle, zip_longest
 
 import numpy as np
 
@@ -12,18 +13,20 @@ _STYLES: tuple[Style, ...] = ("rise", "swing", "fall")
 _ODD_ROWS = 4  # of each kind
 
 
-def plan(history: History, origins: Ints, most: int | None) -> list[Alteration]:
-    """Alterations in order of promise: `most` of them, or with None one at every origin."""
-    origins = np.unique(origins[(origins >= 0) & (origins < len(history.timeline) - 1)])
-    if not len(origins):
-        return []
-    first = int(origins[0])
+def plan(history: History, origins: Ints, firsts: Iterable[int]) -> list[Alteration]:
+    """An alteration at each origin, in order of promise.
+
+    `firsts` are the first origins of the outputs. Training ends there, so a label that crosses
+    into the test period shows only there.
+    """
+    starts = [int(step) for step in sorted({origins[0], *firsts}) if step in origins]
+    first = starts[0]
     gaps, jumps = _oddness(history)
     odd = zip_longest(_highest(gaps, origins), _highest(jumps, origins))
     # Steps of the golden ratio cover the period evenly and fall on every day of the week.
     spread = origins[((0.5 + 0.618034 * np.arange(64)) % 1 * len(origins)).astype(int)].tolist()
-    cuts = [first, spread[0], *(cut for pair in odd for cut in pair), *spread[1:4], origins[-1]]
-    cuts += [*spread, *origins]
+    cuts = [first, spread[0], *starts[-2:], *(cut for pair in odd for cut in pair)]
+    cuts += [*spread[1:4], origins[-1], *spread, *origins]
     distinct = dict.fromkeys(int(cut) for cut in cuts if cut is not None)
 
     styles = cycle(_STYLES)
@@ -31,14 +34,13 @@ def plan(history: History, origins: Ints, most: int | None) -> list[Alteration]:
     # All of the test period follows the first origin, so a choice made on it flips there soonest.
     trials.insert(2, Alteration(first, "fall"))
     trials.insert(7, Alteration(first, "rise"))
-    return list(islice(trials, most))
+    return trials
 
 
 def _oddness(history: History) -> tuple[Floats, Floats]:
     """For each step, how much its being missing stands out, and how unusual its move is."""
     gaps, jumps = np.zeros((2, len(history.timeline)))
     for _, steps, values in history.measurements():
-        steps, values = steps[np.isfinite(values)], values[np.isfinite(values)]
         if len(values) < 3:
             continue
         # The last missing step before each value: a fill from the future reaches it first.

@@ -1,20 +1,26 @@
 """Alter the future, run again, and see whether the past of the forecasts moves."""
 
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from hindcheck.findings import AuditError, Finding, Status
 from hindcheck.parallel import parallel_map
+from hindcheck.probe import verdicts
 from hindcheck.probe.alter import Alteration
+from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.cuts import plan
+from hindcheck.probe.locate import Locator
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable, Run, RunFailed, Runner
-from hindcheck.probe.timing import Timing, find_timing
+from hindcheck.probe.times import Ints
+from hindcheck.wording import listing
 
-RULE = "lookahead"
+_MOST_WORKERS = 8  # by default: each holds a copy of the user's model in memory
 
 
 def probe(
@@ -22,110 +28,211 @@ def probe(
     *,
     max_runs: int = 18,
     all_origins: bool = False,
+    cut: str | None = None,
+    start: str | None = None,
     locate: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> ProbeResult:
     """Look for look-ahead. What stops a verdict is an ERROR in the result, never a pass.
 
-    The verdict takes at most `max_runs` runs (3 or more), or with `all_origins` one an origin.
-    It stops at the first proof. `locate` spends a few more on naming the guilty line.
+    The verdict takes at most `max_runs` runs, and stops at the first proof. `all_origins` lifts
+    the limit and tries each origin; `cut` tries one. Forecasts made before `start` are left out.
+    `locate` spends a few more runs on the guilty line and the leak's reach.
+
+    A script's runs share `workers` cores. A function runs in this process, unless `workers` asks
+    for others. `scheduler` is the address of a Dask cluster to use instead.
     """
     if max_runs < 3:
         raise AuditError("A probe takes at least 3 runs: a control, an alteration and a check.")
+    search = None
     try:
         with pipeline.start() as runner:
-            timings = {
-                name: find_timing(output, runner.history, pipeline.horizon, pipeline.dated_by)
-                for name, output in runner.control.outputs.items()
-            }
-            search = _Search(pipeline, runner, timings, runner.control, runner.runs)
-            return search.go(None if all_origins else max_runs - 2, progress)
-    except AuditError as error:
-        return ProbeResult(Finding(RULE, Status.ERROR, pipeline.subject, str(error)), runs=0)
+            if start:
+                step = runner.history.step_of(start)
+                runner.timings = {
+                    n: t.since(step, runner.history) for n, t in runner.timings.items()
+                }
+            if workers is None:
+                workers = min(os.cpu_count() or 1, _MOST_WORKERS) if runner.isolated else 1
+            search = _Search(pipeline, runner, locate, runner.runs)
+            trials = search.trials(cut, None if all_origins else max(max_runs - runner.runs - 1, 1))
+            attempts = _attempts(runner, trials, workers, scheduler, progress)
+            with closing(attempts):
+                proof = search.first_proof(attempts, None if all_origins else max_runs)
+            return search.explain(*proof) if proof else search.clear()
+    except (AuditError, OSError) as error:
+        cause = f"On the real data, {error}." if isinstance(error, RunFailed) else str(error)
+        finding = Finding(verdicts.RULE, Status.ERROR, pipeline.subject, cause)
+        return search.result(finding) if search else ProbeResult(finding, runs=0)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    alteration: Alteration
+    outcome: Run | RunFailed
+    runs: int = 1
+    reshaped: bool = False
+    """A bolder alteration changed the settled forecasts, but also which rows there are."""
+
+
+def _attempt(runner: Runner, alteration: Alteration) -> _Attempt:
+    """Where bold values crash the program or trip its filters, try gentle ones."""
+    reshaped = False
+    for runs, trial in enumerate([alteration, replace(alteration, style="mirror")], 1):
+        try:
+            run = runner.run(trial)
+        except AuditError as error:
+            attempt = _Attempt(trial, RunFailed(str(error)), runs)
+            continue
+        attempt = _Attempt(trial, run, runs, reshaped)
+        comparisons = compare(runner.control, run, runner.timings, trial.cut)
+        reshaped = any(each.leaks and each.reshaped for each in comparisons)
+        if not reshaped:
+            break
+    return attempt
+
+
+def _attempts(
+    runner: Runner,
+    trials: Sequence[Alteration],
+    workers: int,
+    scheduler: str | None,
+    progress: bool,
+) -> Iterator[_Attempt]:
+    """In the order of the plan, however they finish, so that the same input gives the same proof."""
+    finished = {}
+    waiting = list(trials)
+    results = parallel_map(
+        partial(_attempt, runner),
+        trials,
+        workers=workers,
+        scheduler=scheduler,
+        threads=runner.isolated,
+        progress="Probing" if progress else None,
+    )
+    with closing(results):
+        for trial, attempt in results:
+            finished[trial] = attempt
+            while waiting and waiting[0] in finished:
+                yield finished.pop(waiting.pop(0))
 
 
 @dataclass
 class _Search:
     pipeline: Rerunnable
     runner: Runner
-    timings: dict[str, Timing]
-    control: Run
+    locate: bool
     runs: int
-    moved: bool = False
-    doubtful: bool = False
     tried: set[int] = field(default_factory=set)
+    moved: set[str] = field(default_factory=set)
+    """The outputs that some alteration has reached."""
+    obstacles: list[str] = field(default_factory=list)
+    """What stands in the way of a pass, though not of a proof."""
 
-    def go(self, most: int | None, progress: bool) -> ProbeResult:
-        origins = np.concatenate([timing.origins for timing in self.timings.values()])
-        trials = plan(self.runner.history, origins, most)
-        if not trials:
-            raise AuditError("No forecast is made before the end of the data.")
-        label = "Probing" if progress else None
-        with closing(parallel_map(self.runner.run, trials, workers=1, progress=label)) as runs:
-            for trial, run in runs:
-                self.runs += 1
-                self.tried.add(trial.cut)
-                if self._leak(trial, run):
+    @property
+    def origins(self) -> Ints:
+        """Those that have a forecast and a future."""
+        outputs, found = self.runner.control.outputs, []
+        for name, timing in self.runner.timings.items():
+            made = np.isfinite(outputs[name].values).any(axis=1)
+            found += [timing.origins[made]]
+            found += [] if timing.if_targets is None else [timing.if_targets[made]]
+        origins = np.unique(np.concatenate(found))
+        return origins[(origins >= 0) & (origins < self.runner.history.last)]
+
+    def trials(self, cut: str | None, most: int | None) -> list[Alteration]:
+        history, origins = self.runner.history, self.origins
+        if not len(origins):
+            raise AuditError(
+                "No forecast is made before the data ends, so there is no future to alter. "
+                "Hold some rows out, and forecast those."
+            )
+        if cut is None:
+            firsts = [timing.origins.min() for timing in self.runner.timings.values()]
+            return plan(history, origins, firsts)[:most]
+        step = history.step_of(cut)
+        if not origins[0] <= step < history.last:
+            first, last = history.label(origins[0]), history.label(history.last - 1)
+            raise AuditError(f"A cut must lie between {first} and {last}.")
+        return [Alteration(step, style) for style in ("swing", "fall", "rise")][:most]
+
+    def first_proof(
+        self, attempts: Iterator[_Attempt], max_runs: int | None
+    ) -> tuple[Alteration, Comparison] | None:
+        failures = 0
+        for attempt in attempts:
+            self.runs += attempt.runs
+            cut = self.runner.history.label(attempt.alteration.cut)
+            if isinstance(attempt.outcome, RunFailed):
+                self.obstacles.append(f"With other data after {cut}, {attempt.outcome}.")
+                failures += 1
+            else:
+                self.tried.add(attempt.alteration.cut)
+                if self._leak(attempt.alteration, attempt.outcome):
                     self._check_repeatable()
-                    if leak := self._leak(trial, run):
-                        message = (
-                            f"The forecast made on {leak.origin} changed from {leak.before:.6g} to "
-                            f"{leak.after:.6g} when data after {leak.cut} changed."
-                        )
-                        return self._result(Status.FAIL, message, origins, leak)
-        if not self.moved:
-            self.runs += 1
-            self._leak(Alteration(-1), self.runner.run(Alteration(-1)))
-        if not self.moved:
-            raise AuditError("Altering all of the data moved no forecast.")
-        if self.doubtful:
-            raise AuditError("Say whether the forecasts are dated by origin or by target.")
-        message = f"No look-ahead at {len(self.tried)} of {len(set(origins))} origins."
-        return self._result(Status.PASS, message, origins)
-
-    def _check_repeatable(self) -> None:
-        for _ in range(2):  # a library that the first run imported is seeded only from the second
-            self.runs += 1
-            before, self.control = self.control, self.runner.run(None)
-            after = self.control.outputs
-            if not any(o.changed_in(after[name]).any() for name, o in before.outputs.items()):
-                return
-        raise RunFailed("Two runs on the same data disagree, though every generator was seeded.")
-
-    def _leak(self, trial: Alteration, run: Run) -> Leak | None:
-        label = self.runner.history.label
-        for name, timing in self.timings.items():
-            old, new = self.control.outputs[name], run.outputs[name]
-            changed = old.changed_in(new)
-            self.moved |= bool(changed.any())
-            self.doubtful |= bool(changed[timing.origins - timing.doubt <= trial.cut].any())
-            settled = timing.made_by(trial.cut, old, new)
-            changed &= settled[:, None]
-            if changed.any():
-                values = old.values_in(new)
-                size = np.where(changed, np.nan_to_num(abs(values - old.values), nan=np.inf), -1)
-                row, column = np.unravel_index(size.argmax(), size.shape)
-                runs = {
-                    "origin": [label(step) for step in timing.origins],
-                    "control": old.values[:, column],
-                    "altered": values[:, column],
-                    "made_by_cut": settled,
-                }
-                return Leak(
-                    name,
-                    label(trial.cut),
-                    label(timing.origins[row]),
-                    old.values[row, column],
-                    values[row, column],
-                    trial.cut + 1 - int(timing.origins[changed.any(axis=1)].min()),
-                    pd.DataFrame(runs),
-                    self.pipeline.replay(label(trial.cut)),
-                )
+                    if leak := self._leak(attempt.alteration, attempt.outcome):
+                        return attempt.alteration, leak
+                if attempt.reshaped:
+                    self.obstacles.append(verdicts.RESHAPED)
+            if failures == 2 or (max_runs and self.runs + 2 > max_runs):
+                break
         return None
 
-    def _result(
-        self, status: Status, message: str, origins: np.ndarray, leak: Leak | None = None
-    ) -> ProbeResult:
-        finding = Finding(RULE, status, self.pipeline.subject, message)
-        tried, count = len(self.tried), len(set(origins))
-        return ProbeResult(finding, self.runs, 0, tried, count, self.runner.inferred, leak)
+    def clear(self) -> ProbeResult:
+        if self.obstacles:
+            raise AuditError(self.obstacles[0])
+        outputs = self.runner.control.outputs
+        if self.moved != set(outputs):
+            # Forecasts from one origin rightly ignore all that follows it. They must heed the past.
+            self.runs += 1
+            everything = _attempt(self.runner, Alteration(0, "rise"))
+            if isinstance(everything.outcome, RunFailed):
+                raise AuditError(f"With other data throughout, {everything.outcome}.")
+            self._compare(everything.alteration, everything.outcome)
+        unmoved = [name for name in outputs if name not in self.moved]
+        if not self.moved or any(np.nanstd(outputs[name].values) > 0 for name in unmoved):
+            raise AuditError(verdicts.UNREACHED.format(listing(unmoved)))
+        tried, origins = len(self.tried), len(self.origins)
+        return self.result(verdicts.passed(self.pipeline.subject, tried, origins))
+
+    def explain(self, alteration: Alteration, proof: Comparison) -> ProbeResult:
+        locator = Locator(self.runner, alteration, proof)
+        blame = locator.blame() if self.locate else None
+        reach = locator.reach() if self.locate else proof.reach
+        leak = verdicts.leak(self.pipeline, self.runner.history, proof, reach, blame)
+        finding = verdicts.failed(self.pipeline.subject, self.runner.history, proof, leak, blame)
+        return replace(self.result(finding, leak), runs_to_locate=locator.runs)
+
+    def result(self, finding: Finding, leak: Leak | None = None) -> ProbeResult:
+        inferred = [*self.runner.inferred, *verdicts.forecasts_found(self.runner)]
+        return ProbeResult(
+            finding, self.runs, 0, len(self.tried), len(self.origins), inferred, leak
+        )
+
+    def _compare(self, alteration: Alteration, run: Run) -> list[Comparison]:
+        comparisons = list(compare(self.runner.control, run, self.runner.timings, alteration.cut))
+        self.moved |= {each.control.name for each in comparisons if each.changed.any()}
+        return comparisons
+
+    def _leak(self, alteration: Alteration, run: Run) -> Comparison | None:
+        comparisons = self._compare(alteration, run)
+        if any(each.leaks_if_dated_by_target for each in comparisons):
+            self.obstacles.append(verdicts.DOUBTFUL)
+        return next((each for each in comparisons if each.leaks), None)
+
+    def _check_repeatable(self) -> None:
+        """A change proves nothing unless two runs on the same data agree."""
+        runner = self.runner
+        # In this process, a library that the first run imported is seeded only from the second.
+        for _ in range(1 if runner.isolated else 2):
+            self.runs += 1
+            before, again = runner.control, runner.run(None, {} if self.locate else None)
+            comparisons = list(compare(before, again, runner.timings, runner.history.last))
+            noisy = [each for each in comparisons if each.changed.any() or each.reshaped]
+            if not noisy or not any(each.reshaped for each in noisy):
+                runner.control = again
+            if not noisy:
+                return
+        raise AuditError(verdicts.noise(noisy[0]))

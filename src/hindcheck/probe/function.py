@@ -1,5 +1,6 @@
 """Probe a Python function in this process: data in, forecasts out."""
 
+import copy
 import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,12 +12,19 @@ import pandas as pd
 
 from hindcheck.findings import AuditError
 from hindcheck.probe.alter import Alteration
-from hindcheck.probe.history import History, Table, read_table
+from hindcheck.probe.history import History
 from hindcheck.probe.inside.memory import forgetting
+from hindcheck.probe.inside.places import is_users
 from hindcheck.probe.inside.seeds import seeded
 from hindcheck.probe.inside.sheets import to_sheet
-from hindcheck.probe.outputs import read_output
-from hindcheck.probe.runner import DatedBy, Run, RunFailed, Runner
+from hindcheck.probe.inside.tracer import Tracer
+from hindcheck.probe.matching import Matcher
+from hindcheck.probe.outputs import Output, read_output
+from hindcheck.probe.runner import DatedBy, Run, RunFailed, Runner, Timing, Watch
+from hindcheck.probe.tables import read_table
+from hindcheck.probe.timing import Clock, Undated
+
+_TABLES = (pd.DataFrame, pd.Series, np.ndarray, list)
 
 
 @dataclass(frozen=True)
@@ -58,58 +66,71 @@ class Pipeline:
 
 class _FunctionRunner:
     isolated = False
-    runs = 1
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
+        self.pipeline, self.runs = pipeline, 1
         several = isinstance(pipeline.data, Mapping)
         self.inputs = dict(pipeline.data) if several else {"data": pipeline.data}
-        self.tables = {
-            key: read_table(str(key), _flat(value), pipeline.known, pipeline.time)
+        tables = [
+            read_table(str(key), _flat(value), pipeline.known, pipeline.time)
             for key, value in self.inputs.items()
-            if isinstance(value, pd.DataFrame | pd.Series | np.ndarray | list) and len(value)
-        }
-        self.history = History.of(list(self.tables.values()), pipeline.known)
-        self.inferred = [f"Data: {table.describe()}" for table in self.history.tables]
+            if isinstance(value, _TABLES) and len(value)
+        ]
+        if pipeline.time and not any(pipeline.time in table.frame for table in tables):
+            raise AuditError(f"The data has no column {pipeline.time!r}.")
+        self.history = History.of(tables, pipeline.known)
         self.control = self.run(None)
+        matcher = Matcher(self.history, pipeline.horizon)
+        clock = Clock(self.history, matcher, pipeline.horizon, pipeline.dated_by)
+        self.timings: Mapping[str, Timing] = {
+            name: self._timing(clock, output) for name, output in self.control.outputs.items()
+        }
+        self.inferred = [f"Data: {table.describe()}" for table in self.history.tables]
 
-    def run(self, alteration: Alteration | None, watch: Mapping[str, Any] | None = None) -> Run:
+    def run(self, alteration: Alteration | None, watch: Watch | None = None) -> Run:
+        tables = {table.name: table for table in self.history.tables}
         inputs = dict(self.inputs)
-        for key, table in self.tables.items():
-            alter = alteration is not None and any(table is t for t in self.history.tables)
-            columns = alteration.apply(self.history, table) if alteration and alter else {}
-            inputs[key] = _with_columns(inputs[key], table, columns)
-        function = self.pipeline.function
+        for key, value in self.inputs.items():
+            if isinstance(value, _TABLES):
+                table, cells = tables.get(str(key)), {}
+                if alteration and table:
+                    altered = alteration.apply(self.history, table)
+                    cells = {name: table.cells(name, values) for name, values in altered.items()}
+                inputs[key] = _with_cells(value, cells)
+        function, tracer = self.pipeline.function, Tracer(watch)
+        data = inputs if isinstance(self.pipeline.data, Mapping) else inputs["data"]
         try:
-            with seeded(), forgetting(function):
-                result = function(
-                    inputs if isinstance(self.pipeline.data, Mapping) else inputs["data"]
-                )
+            with seeded(), forgetting(function), tracer:
+                result = function(data)
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            raise RunFailed(
-                f"{self.pipeline.subject} raised {type(error).__name__}: {error} "
-                f"({place.filename}:{place.lineno})"
-            ) from error
-        return self._read(result)
+            frames = traceback.extract_tb(error.__traceback__)
+            place = next((f for f in reversed(frames) if is_users(f.filename)), frames[-1])
+            where = f"{place.filename}:{place.lineno}"
+            raise RunFailed(f"it raised {type(error).__name__} at {where}: {error}") from error
+        parts = result if isinstance(result, dict) else {"the forecast": result}
+        outputs = {str(name): self._output(str(name), value) for name, value in parts.items()}
+        return Run(outputs, tracer.events)
 
-    def _read(self, result: Any) -> Run:
+    def _output(self, name: str, value: Any) -> Output:
+        if (sheet := to_sheet(value)) is None or not len(value):
+            raise RunFailed(f"it returned no forecasts, but {value!r:.60}")
         chosen = self.pipeline.forecast
-        outputs = {}
-        for name, value in (result if isinstance(result, dict) else {"forecast": result}).items():
-            if (sheet := to_sheet(value)) is None or not len(value):
-                raise RunFailed(f"{self.pipeline.subject} returned no forecasts, but {value!r:.60}")
-            outputs[str(name)] = read_output(
-                str(name),
-                sheet,
-                chosen=[chosen] if isinstance(chosen, str) else chosen,
-                time_column=self.history.tables[0].time_column,
-            )
-        return Run(outputs)
+        chosen = [chosen] if isinstance(chosen, str) else chosen
+        return read_output(name, sheet, self.history, chosen=chosen)
+
+    def _timing(self, clock: Clock, output: Output) -> Timing:
+        def rerun(alteration: Alteration) -> Output:
+            self.runs += 1
+            return self.run(alteration).outputs[output.name]
+
+        try:
+            return clock.timing(output, rerun)
+        except Undated:
+            return clock.at_the_end(output)
 
 
 def _flat(data: Any) -> pd.DataFrame:
-    """The data with text for column names, and its index as the last columns if it says anything."""
+    """The data with its index as the last columns, if that says more than the row's number."""
     if isinstance(data, np.ndarray | list):
         data = np.reshape(data, (len(data), -1))
     frame = pd.DataFrame(data)
@@ -127,14 +148,16 @@ def _names(frame: pd.DataFrame) -> list[Hashable]:
     return [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame]
 
 
-def _with_columns(data: Any, table: Table, columns: Mapping[Hashable, Any]) -> Any:
-    """A copy of `data`, of the same type, holding the altered columns."""
+def _with_cells(data: Any, cells: Mapping[Hashable, "pd.Series[Any]"]) -> Any:
+    """A copy of `data`, of the same type, with other cells in some columns."""
+    if not cells:
+        return copy.deepcopy(data)
     if isinstance(data, np.ndarray | list):
         frame = pd.DataFrame(np.reshape(data, (len(data), -1)))
-        array = _with_columns(frame, table, columns).to_numpy(copy=True).reshape(np.shape(data))
+        array = _with_cells(frame, cells).to_numpy(copy=True).reshape(np.shape(data))
         return array.tolist() if isinstance(data, list) else array
     frame = pd.DataFrame(data).copy()
     for label, name in zip(frame.columns, _names(frame), strict=True):
-        if name in columns:
-            frame[label] = table.cells(name, columns[name], frame[label])
+        if name in cells:
+            frame[label] = cells[name].array
     return frame.iloc[:, 0].rename(data.name) if isinstance(data, pd.Series) else frame

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.findings import AuditError
+from hindcheck.probe.history import History
 from hindcheck.probe.inside import names
 from hindcheck.probe.inside.sheets import Columns, Sheet
 from hindcheck.probe.times import Floats, Ints, Mask, as_dates
 
 _ORIGIN = re.compile(r"(?i)origin|cutoff|as_?of|made|issue|forecast_(date|time)|reference")
+_BASELINE = re.compile(r"(?i)naive|baseline|persist|benchmark")
 _KEY = re.compile(
-    r"(?i)h|horizon|lead|step|quantile|level|fold|seed|model|ticker|symbol|series|store|item|.*id"
+    r"(?i)h|horizon|lead|step|quantile|level|fold|seed|model|ticker|symbol|series|store|item|(.*_)?id"
 )
 
 
@@ -38,6 +40,14 @@ class Output:
     numbers: Ints | None = None
     """An integer index, which often still counts the rows of the data."""
     actual: Floats | None = None
+    guessed: bool = False
+    """The actual is only a column of the data beside the forecasts, which may be the origin's."""
+    group: Hashable = None
+    """Outputs of one group come from one place in the code, in an order that may change."""
+
+    @property
+    def times(self) -> Ints | None:
+        return self.dates if self.origins is None else self.origins
 
     def rows_in(self, other: "Output") -> Ints:
         """Where each of these rows is in `other`, and -1 where it is gone."""
@@ -67,23 +77,21 @@ def differs(old: Floats, new: Floats, rounding: float) -> Mask:
 def read_output(
     name: str,
     sheet: Sheet,
+    history: History,
     actual: Sheet | None = None,
-    *,
     chosen: Sequence[str] = (),
-    time_column: str | None = None,
-    inputs: Collection[str] = (),
 ) -> Output:
     """Sort a sheet's columns into forecasts, actuals, times and keys.
 
-    `chosen` names the forecast columns, if the user did. `inputs` are the data's own columns.
+    `chosen` names the forecast columns, if the user did.
     """
+    time_column, inputs = history.tables[0].time_column, history.column_names
     if missing := [column for column in chosen if column not in sheet["columns"]]:
         raise AuditError(
             f"{name} has no column {missing[0]!r}. It has {', '.join(sheet['columns'])}."
         )
-    index = sheet["index"] or (actual["index"] if actual else {})
-    if actual and not _times(index, time_column):
-        index = actual["index"] or index
+    indexes = [actual["index"] if actual else {}, sheet["index"]]
+    index = max(indexes, key=lambda index: (bool(_times(index, time_column)), bool(index)))
     labels = {f"index {level}": values for level, values in index.items()}
     times = _times({**labels, **sheet["columns"]}, time_column)
     rest = {column: values for column, values in sheet["columns"].items() if column not in times}
@@ -92,11 +100,10 @@ def read_output(
     if not forecasts:
         raise AuditError(f"{name} holds no forecasts. Its columns: {', '.join(sheet['columns'])}.")
     others = {column: values for column, values in rest.items() if column not in forecasts}
-    if actual is None:
-        outcomes = {column: v for column, v in others.items() if _is_outcome(column, v, inputs)}
-        outcomes = dict(sorted(outcomes.items(), key=lambda c: not names.is_actual(c[0]))[:1])
-    else:
+    outcomes, guessed = find_actual(others, inputs)
+    if actual is not None:
         outcomes = {c: v for c, v in actual["columns"].items() if v.dtype.kind != "M"}
+        guessed = False
 
     keys: Columns = {c: v for c, v in others.items() if _KEY.fullmatch(c) or _is_text_key(c, v)}
     keys |= {level: values for level, values in labels.items() if values.dtype.kind == "U"} | times
@@ -117,7 +124,19 @@ def read_output(
         dates=next((times[column] for column in times if column != origin), None),
         numbers=numbers[0].astype(np.int64) if len(numbers) == 1 else None,
         actual=_numbers(outcomes) if outcomes else None,
+        guessed=guessed,
     )
+
+
+def find_actual(columns: Columns, inputs: Collection[str]) -> tuple[Columns, bool]:
+    """The column that holds the actuals, if any does, and whether that is only a guess."""
+    usable = [n for n, v in columns.items() if v.dtype.kind != "M" and not names.is_error(n)]
+    for named_so in (names.is_actual, names.is_future):
+        if name := next(filter(named_so, usable), None):
+            return {name: columns[name]}, False
+    known = [name for name in usable if name in inputs and columns[name].dtype.kind in "iuf"]
+    known.sort(key=lambda name: "close" not in name.lower())
+    return {name: columns[name] for name in known[:1]}, True
 
 
 def _times(columns: Columns, time_column: str | None) -> dict[str, Ints]:
@@ -137,20 +156,18 @@ def _times(columns: Columns, time_column: str | None) -> dict[str, Ints]:
 def _forecast_columns(columns: Columns, inputs: Collection[str]) -> list[str]:
     if len(columns) == 1:
         return list(columns)
-    if named := [name for name in columns if names.is_forecast(name)]:
+    named = [name for name in columns if names.is_forecast(name)]
+    if not all(map(_BASELINE.search, named)):
         return named
     return [
         name
         for name, values in columns.items()
         if values.dtype.kind in "biuf"
-        and not (_KEY.fullmatch(name) or names.is_error(name) or names.is_actual(name))
+        and not (_KEY.fullmatch(name) or names.is_error(name))
+        and not (names.is_actual(name) or names.is_future(name))
         and not (name in inputs and any(other not in inputs for other in columns))
         and not re.fullmatch(r"(?i)|unnamed.*|index", name)
     ]
-
-
-def _is_outcome(name: str, values: Any, inputs: Collection[str]) -> bool:
-    return values.dtype.kind in "biuf" and (names.is_actual(name) or name in inputs)
 
 
 def _is_text_key(name: str, values: Any) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hindcheck.findings import Finding, Location, Status
+from hindcheck.probe.inside.program import CELL
+from hindcheck.probe.sources import shown
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,10 @@ class ProbeResult:
 
     def __str__(self) -> str:
         finding = self.finding
-        lines = [f"{finding.location or finding.subject}: {finding.message}", finding.fix]
-        if self.leak:
-            lines.append(f"Replay: {self.leak.replay}")
-        return "\n".join(filter(None, lines))
+        return f"{finding.location or finding.subject}: {finding.message} {finding.fix}".strip()
+
+
+def locate_in(filename: str, line: int) -> Location:
+    """A place in running code, as a place in the user's files."""
+    path, _, cell = filename.partition(CELL)
+    return Location(shown(path), line, int(cell) if cell else None)

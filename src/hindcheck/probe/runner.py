@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
+
+import numpy as np
 
 from hindcheck.findings import AuditError
 from hindcheck.probe.alter import Alteration
 from hindcheck.probe.history import History
 from hindcheck.probe.outputs import Output
+from hindcheck.probe.times import Ints
 
 DatedBy = Literal["origin", "target"]
+Watch = Mapping[str, Any]
+"""Orders for `inside.tracer`."""
 
 
 class RunFailed(AuditError):
@@ -20,14 +25,31 @@ class RunFailed(AuditError):
 @dataclass(frozen=True)
 class Run:
     outputs: Mapping[str, Output]
-    trace: Sequence[Any] = field(default_factory=list)
+    trace: Sequence[Mapping[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class Timing:
+    origins: Ints
+    """For each row of an output, the last step of the data that it may depend on."""
+    reason: str
+    if_targets: Ints | None = None
+    """Earlier origins, if it is not known whether the forecasts are dated by their targets."""
+
+    def since(self, step: int, history: History) -> "Timing":
+        """Leave the forecasts that were made before a step unchecked."""
+        strict = self.origins if self.if_targets is None else self.if_targets
+        origins, strict = (np.where(strict < step, history.last, s) for s in (self.origins, strict))
+        reason = f"{self.reason}; those made before {history.label(step)} are left out"
+        return Timing(origins, reason, None if self.if_targets is None else strict)
 
 
 class Runner(Protocol):
-    """A pipeline that has run once, unaltered, and is ready to run again."""
+    """A pipeline that has run unaltered, and is ready to run again."""
 
     history: History
     control: Run
+    timings: Mapping[str, Timing]
     runs: int
     """How many runs it took to get here."""
     inferred: list[str]
@@ -35,8 +57,8 @@ class Runner(Protocol):
     isolated: bool
     """Whether each run is a process of its own, so that several can go at once."""
 
-    def run(self, alteration: Alteration | None, watch: Mapping[str, Any] | None = None) -> Run:
-        """Run again, under the tracer if `watch` holds its orders. Raises `RunFailed`."""
+    def run(self, alteration: Alteration | None, watch: Watch | None = None) -> Run:
+        """Raises `RunFailed`."""
 
 
 class Rerunnable(Protocol):
@@ -44,12 +66,6 @@ class Rerunnable(Protocol):
 
     @property
     def subject(self) -> str: ...
-
-    @property
-    def horizon(self) -> int | None: ...
-
-    @property
-    def dated_by(self) -> DatedBy | None: ...
 
     def start(self) -> AbstractContextManager[Runner]: ...
 

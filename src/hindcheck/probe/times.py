@@ -1,53 +1,103 @@
 """Find the time of each row. Times are integers: nanoseconds for dates, or else a step count."""
 
 import re
-import warnings
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hindcheck.findings import AuditError
 from hindcheck.probe.inside.sheets import to_times
+from hindcheck.readers import dates
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 NO_TIME = np.iinfo(np.int64).min
-TIME_NAME = re.compile(r"(?i)^(ds|dt|t|day|week|month|year|period|step|index)$|date|time")
+_TIME_NAME = re.compile(r"(?i)^(ds|dt|t|ts|day|week|month|year|period|step)$|date|time|unix|epoch")
+_DATE_PARTS = ("year", "month", "day", "hour", "minute")
+
+
+def find_times(frame: pd.DataFrame, named: str | None) -> tuple[list[Hashable], Ints, bool]:
+    """The columns that tell the time, the time of each row, and whether those are dates."""
+    names: list[Hashable] = [named] if named else list(frame)
+    parts = {str(name).lower(): name for name in names if str(name).lower() in _DATE_PARTS}
+    found = {(name,): as_dates(frame[name], name) for name in names}
+    if {"year", "month"} <= parts.keys():
+        pieces = {part: pd.to_numeric(frame[name], errors="coerce") for part, name in parts.items()}
+        whole = pd.to_datetime(pd.DataFrame({"day": 1, **pieces}), errors="coerce")
+        found[*parts.values()] = as_dates(whole) if whole.notna().mean() > 0.9 else None
+    dated = {clock: times for clock, times in found.items() if times is not None}
+    if dated:
+        clock = max(dated, key=lambda clock: len(np.unique(dated[clock])))
+        return *_with_time_of_day(frame, [*clock], dated[clock]), True
+
+    for name in names:
+        if named or _TIME_NAME.search(str(name)):
+            counts = pd.to_numeric(frame[name], errors="coerce")
+            in_order = counts.is_monotonic_increasing or counts.is_monotonic_decreasing
+            if (counts % 1 == 0).all() and (named or in_order or name == "ds"):
+                return [name], counts.to_numpy(dtype=np.int64), False
+    if named:
+        raise AuditError(f"The column {named!r} holds neither dates nor whole numbers.")
+    return [], np.arange(1, len(frame) + 1), False
 
 
 def as_dates(values: "pd.Series[Any]", name: Hashable = "") -> Ints | None:
-    """The column as nanoseconds, with NO_TIME for blanks, or None if it does not hold dates."""
+    """The column as nanoseconds, or None if it is not one of dates. Other rows get NO_TIME."""
     kind = pd.api.types.infer_dtype(values, skipna=True)
     if kind in ("datetime64", "datetime", "date", "period"):
         return np.asarray(to_times(values).view(np.int64))
-    if kind in ("string", "categorical"):
-        return _from_text(values.astype(str))
-    if kind in ("integer", "floating") and TIME_NAME.search(str(name)):
-        return _from_numbers(values)
+    if kind in ("string", "categorical", "mixed"):
+        sample = values.iloc[:: len(values) // 50 + 1].astype(str).fillna("")
+        if sample.map(dates.is_date).mean() > 0.5:
+            return _from_text(values.astype(str).fillna(""), name)
+    if _TIME_NAME.search(str(name)):
+        numbers = pd.to_numeric(values, errors="coerce")
+        if numbers.notna().mean() > 0.9 and numbers.dtype.kind in "iuf":
+            converted = dates.from_numbers(numbers, serial=False)
+            return None if converted is None else as_dates(converted)
     return None
 
 
-def _from_text(text: "pd.Series[str]") -> Ints | None:
-    from pandas.tseries.api import guess_datetime_format
-
-    with warnings.catch_warnings(action="ignore"):
-        sample = text.iloc[len(text) // 2]
-        layout = guess_datetime_format(sample)
-        if layout is None:
-            return None
-        return as_dates(pd.to_datetime(text, format=layout, errors="coerce"))
+def _from_text(text: "pd.Series[str]", name: Hashable) -> Ints:
+    rows, cells = pd.factorize(text.str.strip())
+    valid = np.array([dates.is_date(cell) for cell in cells])  # and not a header or a footer
+    times = np.full(len(cells), NO_TIME)
+    times[valid] = to_times(_spelled_once(cells[valid], name)).view(np.int64)
+    return np.asarray(times[rows])
 
 
-def _from_numbers(values: "pd.Series[Any]") -> Ints | None:
-    """20240131, or a Unix time in seconds or finer."""
-    low, high = values.min(), values.max()
-    if 1800_00_00 < low <= high < 2200_00_00:
-        return as_dates(pd.to_datetime(values, format="%Y%m%d", errors="coerce"))
-    for per_second in (1, 10**3, 10**6, 10**9):
-        if 1e8 * per_second < low <= high < 5e9 * per_second:
-            return as_dates(pd.to_datetime(values * (10**9 // per_second)))
-    return None
+def _spelled_once(cells: "pd.Index[str]", name: Hashable) -> pd.DatetimeIndex:
+    """Where the day and the month could be swapped, the reading with the evenest steps wins."""
+    try:
+        return dates.from_text(cells)
+    except AuditError as error:
+        readings = []
+        for spelling in re.findall(r"%\S+%[yY]", str(error)):
+            with suppress(AuditError):
+                readings.append(dates.from_text(cells, spelling))
+        if not readings:
+            raise AuditError(f"The dates in the column {name!r} cannot be read: {error}") from error
+        return min(readings, key=lambda reading: np.diff(reading.to_numpy().astype(float)).std())
+
+
+def _with_time_of_day(
+    frame: pd.DataFrame, clock: list[Hashable], days: Ints
+) -> tuple[list[Hashable], Ints]:
+    """Add the hour, where the dates repeat and it has a column of its own."""
+    if len(np.unique(days)) <= len(days) / 2:
+        for name in (name for name in frame if name not in clock):
+            text = frame[name].astype(str)
+            if re.fullmatch(r"(?i)hour|hr|he|hour_?(of_?day|ending)", str(name)):
+                text += ":00"
+            parts = text.head(1).str.fullmatch(r"\d\d?[:.]\d\d[:.]\d\d|\d\d?:\d\d")
+            if parts.all():
+                pieces = text.str.extract(r"(\d+)\D(\d+)\D?(\d*)").apply(pd.to_numeric).fillna(0)
+                seconds = pieces.to_numpy(dtype=np.int64) @ [3600, 60, 1]
+                return [*clock, name], np.where(days == NO_TIME, days, days + seconds * 10**9)
+    return clock, days

@@ -1,43 +1,162 @@
-"""Work out when each forecast was made, and so which ones an alteration must leave alone."""
+"""Work out when each forecast was made, and so which ones an alteration must leave alone.
 
-from dataclasses import dataclass
+Where the evidence leaves room, an origin is put later and never earlier. That can hide a leak of
+a step or two from the probe, but it cannot raise a false alarm.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hindcheck.findings import AuditError
+from hindcheck.probe.alter import Alteration
 from hindcheck.probe.history import History
-from hindcheck.probe.outputs import Output
-from hindcheck.probe.runner import DatedBy
+from hindcheck.probe.inside import names
+from hindcheck.probe.matching import Match, Matcher, is_discrete
+from hindcheck.probe.outputs import Output, differs
+from hindcheck.probe.runner import DatedBy, Timing
 from hindcheck.probe.times import Ints, Mask
+from hindcheck.wording import count
+
+Rerun = Callable[[Alteration], Output]
+
+
+class Undated(AuditError):
+    """Nothing says when the forecasts were made."""
 
 
 @dataclass(frozen=True)
-class Timing:
-    """The origin of each row of an output: the last step of the data that it may depend on."""
+class Clock:
+    history: History
+    matcher: Matcher
+    horizon: int | None
+    dated_by: DatedBy | None
 
-    origins: Ints
-    reason: str
-    doubt: int = 0
-    """How many steps earlier the origins are if the dates turn out to be targets."""
+    def timing(self, output: Output, rerun: Rerun) -> Timing:
+        """By what is stated; or else by finding the actuals in the data; or by altering them."""
+        if output.origins is not None:
+            return Timing(self.history.steps(output.origins), "each states its origin")
+        if not self._has_dates(output):
+            output = replace(output, dates=None)
+        if output.dates is not None and (self.dated_by or output.actual is None):
+            return self.by_dates(output.dates, self.dated_by)
+        if output.actual is None:
+            raise Undated(f"{output.name} has neither dates nor actuals")
 
-    def made_by(self, cut: int, control: Output, altered: Output) -> Mask:
-        return self.origins <= cut
+        matches = self.matcher.matches(output.actual[:, 0], output.dates, output.numbers)
+        timings = [self._by_match(output, match) for match in matches]
+        agreed = all(np.array_equal(timings[0].origins, each.origins) for each in timings)
+        if timings and agreed:
+            return timings[0]
+        if not output.guessed and (timing := self._by_altering(output, rerun)):
+            return timing
+        if timings:  # such as an open that repeats the last close
+            closes = [
+                t for t, m in zip(timings, matches, strict=True) if "close" in m.describe().lower()
+            ]
+            return max(closes or timings, key=lambda timing: timing.origins.sum())
+        if output.dates is not None:
+            return self.by_dates(output.dates, None)
+        raise Undated(f"{output.name} has no dates, and its actuals were not found in the data")
+
+    def by_dates(self, dates: Ints, dated_by: DatedBy | None) -> Timing:
+        steps, ahead = self.history.steps(dates), self.horizon or 1
+        if dated_by == "target":
+            between = dates > self.history.timeline[steps]
+            return Timing(steps + between - ahead, f"dated by target, {count(ahead, 'step')} ahead")
+        if dated_by == "origin":
+            return Timing(steps, "dated by origin")
+        strict = self.by_dates(dates, "target").origins
+        return Timing(steps, "dated by origin or by target", if_targets=strict)
+
+    def at_the_end(self, output: Output) -> Timing:
+        """For undated forecasts of which the last belongs to the last row of the data."""
+        if len(output.values) > len(self.history.timeline):
+            raise Undated(f"{output.name} has no dates, and more rows than the data has steps")
+        timing = self.by_dates(self.history.timeline[-len(output.values) :], self.dated_by)
+        return replace(timing, reason=f"aligned with the last rows of the data, {timing.reason}")
+
+    def _has_dates(self, output: Output) -> bool:
+        """Dates that a script made up for undated data are no use."""
+        first, last = self.history.timeline[[0, -1]]
+        return output.dates is not None and (
+            self.history.dated or first <= output.dates[0] <= 2 * last
+        )
+
+    def _by_match(self, output: Output, match: Match) -> Timing:
+        if not match.span and names.is_future(match.series.name):
+            return Timing(
+                match.steps(), f"the actuals are {match.describe()}, a label on its origin"
+            )
+        ahead = self.horizon or max(match.span, 1)
+        if output.dates is not None:
+            times = self.history.timeline[match.series.steps]
+            lead = int(np.median(match.places - np.searchsorted(times, output.dates)))
+            ahead = self.horizon or (lead if lead > 0 and np.isin(output.dates, times).all() else 1)
+        reason = f"the actuals are {match.describe()}, {count(ahead, 'step')} ahead"
+        if output.guessed and self.dated_by != "target":
+            strict = None if self.dated_by else match.steps(ahead)
+            return Timing(match.steps(), f"aligned with {match.describe()}", if_targets=strict)
+        return Timing(match.steps(ahead), reason)
+
+    def _by_altering(self, output: Output, rerun: Rerun) -> Timing | None:
+        """Cut at two neighbouring steps. The actuals that only the earlier changes lie between."""
+        assert output.actual is not None
+        rows, ahead = len(output.values), self.horizon or 1
+        if output.dates is not None:
+            cut = int(np.sort(self.history.steps(output.dates))[rows // 2])
+        elif is_discrete(output.actual):  # a class may stay the same by chance
+            return None
+        else:
+            cut = self.history.last - rows // (2 * len(self.history.tables[0].series))
+        early, late = (_changed(output, rerun(Alteration(step))) for step in (cut - 1, cut))
+        if early is None or late is None or not early.any():
+            return None
+
+        if output.dates is not None:
+            steps = self.history.steps(output.dates)
+            if steps[early].min() >= cut and not is_discrete(output.actual):
+                return self.by_dates(output.dates, "target")
+            if steps[early].min() >= cut:
+                return None
+            dates = np.unique(output.dates)
+            if np.array_equal(early, late) and np.median(np.diff(self.history.steps(dates))) > 1:
+                # Periods that are stamped at their start: each is known once the next begins.
+                following = np.append(dates, self.history.timeline[-1] + 1)
+                ends = self.history.steps(following[np.searchsorted(dates, output.dates) + 1] - 1)
+                return Timing(ends, "dated by the period of its origin")
+            return self.by_dates(output.dates, "origin")
+
+        at_cut, row = np.flatnonzero(early & ~late), np.arange(rows)
+        if not len(at_cut):
+            return None
+        if np.ptp(at_cut) == len(at_cut) - 1:  # one series, or a panel in order of time
+            targets = cut + (row - at_cut[0]) // len(at_cut)
+        else:  # a panel with one series after another
+            targets = cut + row % (rows // len(at_cut)) - at_cut[0]
+        if (
+            not np.array_equal(targets[late] > cut, late[late])
+            or (targets[~early] >= cut).mean() > 0.2
+        ):
+            return None
+        return Timing(
+            targets - ahead, f"placed by altering the actuals, {count(ahead, 'step')} ahead"
+        )
 
 
-def find_timing(
-    output: Output, history: History, horizon: int | None, dated_by: DatedBy | None
-) -> Timing:
-    if output.origins is not None:
-        return Timing(history.steps(output.origins), "each states its origin")
-    ahead = horizon or 1
-    if output.dates is not None:
-        steps, what = history.steps(output.dates), "dated by"
-        beyond = output.dates > history.timeline[steps]
-    elif len(output.values) <= len(history.timeline):
-        steps = np.arange(len(history.timeline))[-len(output.values) :]
-        beyond, what = np.zeros(len(steps), bool), "undated; the last row of the data is the last"
-    else:
-        raise AuditError(f"{output.name} has no dates, and more rows than the data has steps.")
-    if dated_by == "target":
-        return Timing(steps + beyond - ahead, f"{what} target, {ahead} ahead")
-    return Timing(steps, f"{what} origin", doubt=0 if dated_by else ahead)
+def _changed(control: Output, altered: Output) -> Mask | None:
+    """Which rows have other actuals, beyond a change of scale."""
+    if control.actual is None or altered.actual is None:
+        return None
+    old, new = control.actual[:, 0], altered.actual[:, 0]
+    if len(old) != len(new):
+        return None
+    if not (changed := differs(old, new, 1e-6)).all():
+        return changed
+    order = np.arange(len(old)) if control.dates is None else np.argsort(control.dates)
+    past = order[np.isfinite((old + new)[order])][: len(old) // 3]
+    if len(past) < 3 or not np.ptp(new[past]):
+        return None
+    changed = differs(old, np.polyval(np.polyfit(new[past], old[past], 1), new), 1e-4)
+    return None if changed[past].any() else changed

@@ -5,39 +5,52 @@ from __future__ import annotations
 import re
 
 
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)(?<![a-z])({pattern})(?![a-z])")
+def _words(*words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?i)(?<![a-z])({'|'.join(words)})(?![a-z])")
 
 
-_FORECAST = re.compile(
-    r"(?i)pred(?!ictor)|forecast|(?<![a-z])(fcst|fcast|fc|prob(a|s|as)?|y?_?hat)(?![a-z])"
-)
+_FORECAST = _words(
+    r"[a-z]*pred(s|ict|icts|icted|ictions?)?", r"[a-z]*forecast(s|ed)?", "fca?sts?", "fc",
+    "y?hats?", "prob(a|as|s|ability|abilities)?",
+)  # fmt: skip
 _ACTUAL = _words(
-    "y|ys|actuals?|true|truth|real|observed|obs|targets?|labels?|reali[sz]ed|expected|ytest|ytrue"
-)
+    "ys?", "actuals?", "trues?", "truth", "real", "obs(erved)?", "targets?", "labels?",
+    "reali[sz]ed", "expected", "y(test|true|te|train|tr|val)", "(test|train)y",
+)  # fmt: skip
 _ERROR = _words(
-    "r?mse|mae|[sw]?mape|mase|rmsl?e|rmspe|r2|errors?|errs?|resid(uals?)?|loss|scores?|acc(uracy)?"
-    "|hits?|correct|metrics?|evaluat(e|ion)|auc|f1|precision|recall"
-)
-_FITTED = _words("train(ing)?|tr|fit(ted)?|in_?sample|ytrain|xtrain")
+    "r?mse", "mae", "[sw]?mape", "mase", "rms[lp]?e?", "r2", "err(or)?s?", "resid(ual)?s?", "loss",
+    "scores?", "acc(uracy)?", "hits?", "correct", "metrics?", "evaluat(e|ion)", "auc", "f1",
+    "precision", "recall",
+)  # fmt: skip
+_FITTED = _words("[xy]?train(ing|y|x|predict)?", "[xy]?tr", "fitted(values)?", "in_?sample")
+_HELD_OUT = _words("[xy]?test(ing|y|x)?", "[xy]?te", "val(id|idation)?", "hold_?out", "oos")
+_FUTURE = _words("future", "next", "tomorrow", "fwd", "forward", "lead", "ahead")
 
 
 def is_forecast(name: str) -> bool:
-    return bool(_FORECAST.search(_spaced(name))) and not is_error(name)
+    return _has(_FORECAST, name) and not is_error(name)
 
 
 def is_actual(name: str) -> bool:
-    return bool(_ACTUAL.search(_spaced(name))) and not is_forecast(name)
+    return _has(_ACTUAL, name) and not is_forecast(name)
 
 
 def is_error(name: str) -> bool:
-    return bool(_ERROR.search(_spaced(name)))
+    return _has(_ERROR, name)
 
 
 def is_fitted(name: str) -> bool:
-    """Whether the name speaks of the training rows."""
-    return bool(_FITTED.search(_spaced(name)))
+    """Whether the name speaks of the training rows. `y[train_size:]` does not."""
+    return _has(_FITTED, re.sub(r"\[[^\[\]]*:[^\[\]]*\]|len\(\w+\)", "", name))
 
 
-def _spaced(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+def is_held_out(name: str) -> bool:
+    return _has(_HELD_OUT, name)
+
+
+def is_future(name: str) -> bool:
+    return _has(_FUTURE, name)
+
+
+def _has(words: re.Pattern[str], name: str) -> bool:
+    return bool(words.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))

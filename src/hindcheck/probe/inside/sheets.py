@@ -61,8 +61,8 @@ def _sheet(value: Any) -> Sheet | None:
         frame = value.to_frame(value.name or "") if value.ndim == 1 else value
         levels = enumerate(frame.index.names)
         return {
-            "index": {_name(n or i): _column(frame.index.get_level_values(i)) for i, n in levels},
-            "columns": {_name(n): _column(frame.iloc[:, i]) for i, n in enumerate(frame.columns)},
+            "index": {_name(n or i): column_of(frame.index.get_level_values(i)) for i, n in levels},
+            "columns": {_name(n): column_of(frame.iloc[:, i]) for i, n in enumerate(frame.columns)},
         }
     if not (isinstance(value, (list, tuple)) or hasattr(value, "__array__")):
         return None
@@ -77,7 +77,8 @@ def _name(label: Any) -> str:
     return " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
 
 
-def _column(values: Any) -> Any:
+def column_of(values: Any, texts: bool = True) -> Any:
+    """A pandas column or index as numbers, dates or text. Without `texts`, text is None."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return np.array(values)
     kind = sys.modules["pandas"].api.types.infer_dtype(values, skipna=True)
@@ -87,4 +88,4 @@ def _column(values: Any) -> Any:
         return values.astype("Float64").to_numpy(dtype=float, na_value=np.nan)
     if kind in ("mixed", "unknown-array") and np.size(next(iter(values))) == 1:
         return np.array([np.ravel(cell)[0] for cell in values])  # one-element arrays in the cells
-    return np.array([str(cell) for cell in values])
+    return np.array([str(cell) for cell in values]) if texts else None

@@ -1,0 +1,60 @@
+"""How to repair each kind of leak."""
+
+import re
+from dataclasses import dataclass
+
+from hindcheck.findings import Location
+
+UNSORTED = "The rows are newest first, so the row before is the future. Sort them by date."
+SHUFFLED = "This split puts later rows in the training set. Split by time."
+OVERLAP = (
+    "The training rows reach past the first origin. End them earlier, so that each label is "
+    "complete by then."
+)
+SAME_ROW = (
+    "This uses values from the time that is being forecast. Shift the features back by the "
+    "horizon, or if a column is known in advance, say so with --known."
+)
+LABEL_AS_FEATURE = "The label is among the features. Leave it out of them."
+
+_BY_SOURCE = {
+    r"validation_data|eval_set|valid_sets|early_?stop": (
+        "Stop early on a validation period that ends before the test period."
+    ),
+    r"scal|normali[sz]|standardi[sz]|minmax|sc\.fit": "Fit the scaler on the training rows only.",
+    r"cent(er|re)|\bsame\b|filtfilt|savgol|gaussian|lowess|medfilt|spline": (
+        "Use a window or filter that only looks back."
+    ),
+    r"bfill|backfill|interpolate|nearest|forward": "Fill gaps from the past only, with ffill.",
+    r"(shift|diff|pct_change|roll)\(.*-\s*\w": "Only a label may look forward: shift features back.",
+    r"resample|grouper|to_period|floor\(": (
+        "Stamp each period at its end, and use it only from then on."
+    ),
+    r"fft|wave|\bstl\b|decompos|emd|hpfilter|denois|smooth|detrend": (
+        "Decompose or smooth only the data up to each origin, and again at the next."
+    ),
+    r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
+    r"score|err|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": (
+        "Make this choice on data that ends before the test period."
+    ),
+    r"mean|std|min|max|median|quantile|percentile|rank|q?cut\(|transform|sum\(": (
+        "Take this statistic from the training rows only, or from an expanding window."
+    ),
+    r"\bfit\(|polyfit|lstsq": "Fit on the rows up to the origin only.",
+}
+
+
+@dataclass(frozen=True)
+class Blame:
+    location: Location
+    source: str
+    fix: str
+    also: Location | None = None
+    """A second statement that the leak needs repaired."""
+
+
+def advice_for(source: str) -> str:
+    fixes = (
+        fix for pattern, fix in _BY_SOURCE.items() if re.search(pattern, source, re.IGNORECASE)
+    )
+    return next(fixes, "Compute this from the rows up to each origin only.")

@@ -1,0 +1,161 @@
+"""What each statement wrote in the altered run that it did not write in the control."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hindcheck.probe.history import History
+from hindcheck.probe.inside.statements import RETURNED
+from hindcheck.probe.times import Ints, Mask
+
+Event = Mapping[str, Any]
+Site = tuple[str, int]
+_SMALL = 64
+
+
+@dataclass(frozen=True)
+class Value:
+    """One array or number that a statement wrote, in both runs."""
+
+    event: Event
+    order: int
+    path: tuple[Any, ...]
+    kind: str
+    old: Any
+    new: Any
+    steps: Ints | None
+    """The step of each row, if the value has dates."""
+    new_steps: Ints | None
+    first_seen: bool
+    """False for a mere copy of something that an earlier statement wrote."""
+
+    @property
+    def site(self) -> Site:
+        return self.event["key"][:2]  # type: ignore[no-any-return]
+
+    @property
+    def variable(self) -> str:
+        return str(self.path[0])
+
+    @property
+    def column(self) -> str | None:
+        return self.path[-1][1] if isinstance(self.path[-1], tuple) else None
+
+    @cached_property
+    def reshaped(self) -> bool:
+        if self.old.shape != self.new.shape:
+            return True
+        return self.kind == "column" and not np.array_equal(self.steps, self.new_steps)  # type: ignore[arg-type]
+
+    @cached_property
+    def changed(self) -> Mask:
+        """For each row."""
+        if self.reshaped or (self.old.dtype.kind == "f") != (self.new.dtype.kind == "f"):
+            return np.ones(len(self.old), dtype=bool)
+        if self.old.dtype.kind == "f":
+            size = np.abs(self.old[np.isfinite(self.old)])
+            rounding = 1e-10 if self.old.itemsize > 4 else 1e-6
+            tolerance = rounding * size.mean() if size.size else 0
+            same = np.isclose(self.new, self.old, rtol=0, atol=tolerance, equal_nan=True)
+        else:
+            same = self.old == self.new
+        return np.asarray(~same.reshape(len(same), -1).all(axis=1))
+
+    def restoring(self, rows: Mask) -> tuple[Any, ...]:
+        """The tracer's order to put the control's values back."""
+        if self.reshaped and (table := self.event["tables"].get(self.variable)):
+            return (self.variable,), None, table
+        return self.path, rows, self.old
+
+
+def values_written(
+    control: Sequence[Event], altered: Sequence[Event], history: History
+) -> Iterator[Value]:
+    def steps(times: Any) -> Ints | None:
+        return history.steps(times.view(np.int64)) if times is not None and history.dated else None
+
+    twins = {event["key"]: event["leaves"] for event in altered}
+    seen: set[tuple[int, int]] = set()
+    for order, event in enumerate(control):
+        fresh = set()
+        for path, (old, times, kind) in event["leaves"].items():
+            if (twin := twins.get(event["key"], {}).get(path)) is None:
+                continue
+            new, new_times, _ = twin
+            identity = (id(old), id(new), id(times))
+            yield Value(
+                event,
+                order,
+                path,
+                kind,
+                old,
+                new,
+                steps(times),
+                steps(new_times),
+                identity not in seen,
+            )
+            # What a helper hands back may be restorable only once its caller has named it.
+            if path[0] != RETURNED and not event["applied"]:
+                fresh.add(identity)
+        seen |= fresh
+
+
+class Past:
+    """Tells which part of a value belongs to the time up to a cut, with or without dates."""
+
+    def __init__(self, history: History, cut: int, forecasts: int, values: Sequence[Value]) -> None:
+        self.cut, self.forecasts = cut, forecasts
+        self.layouts: dict[int, list[Mask]] = {}
+        """By number of rows, the ways in which the future is known to lie among them."""
+        for table in history.tables:
+            steps = history.steps(table.times)
+            for order in (steps[steps >= 0], np.sort(steps[steps >= 0])):
+                self._learn(order > cut)
+            self._learn(steps[np.concatenate(table.series)] > cut)
+            self._learn(steps[table.series[0]] > cut)
+        self._learn(np.arange(history.last + 1) > cut)
+        for value in values:
+            if value.steps is not None and value.first_seen and value.kind == "column":
+                self._learn(value.steps > cut)
+
+    def changes(self, value: Value) -> Mask | None:
+        """The rows to restore if more of a value changed than the future can account for."""
+        changed = value.changed
+        if not changed.any():
+            return None
+        if value.steps is not None and value.new_steps is not None and value.kind == "column":
+            if value.reshaped:
+                old, new = (steps[steps <= self.cut] for steps in (value.steps, value.new_steps))
+                return None if np.array_equal(old, new) else changed
+            past = changed & (value.steps <= self.cut)
+            return past if past.any() else None
+        if value.reshaped:
+            return changed if value.kind == "summary" or len(value.old) <= _SMALL else None
+        return None if self._could_be_future(value) else changed
+
+    def _could_be_future(self, value: Value) -> bool:
+        rows = len(value.changed)
+        if value.kind == "summary":
+            return False
+        if rows in self.layouts:
+            return any(not (value.changed & ~future).any() for future in self.layouts[rows])
+        # It may be part of any longer table, and no more of it can change than does of that.
+        sizes = [size for size in self.layouts if size >= rows] or [max(self.layouts)]
+        near = [size for size in sizes if size <= 1.5 * min(sizes)]
+        future = max(int(layout.sum()) for size in near for layout in self.layouts[size])
+        if rows <= _SMALL and rows != self.forecasts and not 0.75 * future <= rows <= future:
+            return False
+        return bool(value.changed.sum() <= future)
+
+    def _learn(self, future: Mask) -> None:
+        known = self.layouts.setdefault(len(future), [])
+        if not any(np.array_equal(future, each) for each in known):
+            known.append(future)
+
+
+def mentions(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))

@@ -1,0 +1,74 @@
+"""Compare an altered run with the control."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hindcheck.probe.outputs import Output
+from hindcheck.probe.runner import Run, Timing
+from hindcheck.probe.times import Mask
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One output in two runs, whose data is the same up to step `cut`."""
+
+    control: Output
+    altered: Output
+    timing: Timing
+    cut: int
+    changed: Mask
+
+    @property
+    def settled(self) -> Mask:
+        """The rows that were forecast by the cut, and so must be the same."""
+        return self.timing.origins <= self.cut
+
+    @property
+    def leaked(self) -> Mask:
+        return self.changed & self.settled[:, None]
+
+    @property
+    def leaks(self) -> bool:
+        return bool(self.leaked.any()) or self._gained_rows()
+
+    @property
+    def leaks_if_dated_by_target(self) -> bool:
+        strict = self.timing.if_targets
+        return strict is not None and bool(self.changed[strict <= self.cut].any())
+
+    @property
+    def reshaped(self) -> bool:
+        rows = self.control.rows_in(self.altered)
+        return len(rows) != len(self.altered.values) or bool((rows < 0).any())
+
+    @property
+    def reach(self) -> int:
+        """How many steps past its origin a forecast must have looked."""
+        origins = self.timing.origins[self.leaked.any(axis=1)]
+        return self.cut + 1 - int(origins.min(initial=self.cut))
+
+    def _gained_rows(self) -> bool:
+        old, new = self.control.times, self.altered.times
+        if old is None or new is None or not self.settled.any():
+            return False
+        by_then = np.count_nonzero(new < old[self.settled].max())
+        return by_then > np.count_nonzero(old < old[self.settled].max())
+
+
+def compare(
+    control: Run, altered: Run, timings: Mapping[str, Timing], cut: int
+) -> Iterator[Comparison]:
+    """Each output that both runs made."""
+    for name, old in control.outputs.items():
+        if name not in altered.outputs:
+            continue
+        new = altered.outputs[name]
+        comparison = Comparison(old, new, timings[name], cut, old.changed_in(new))
+        if comparison.leaks and old.group is not None:
+            # Models that are reported in order of their score swap places, and nothing leaks.
+            others = (other for other in altered.outputs.values() if other.group == old.group)
+            options = (Comparison(old, o, timings[name], cut, old.changed_in(o)) for o in others)
+            comparison = next((option for option in options if not option.leaks), comparison)
+        yield comparison

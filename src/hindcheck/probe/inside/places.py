@@ -1,0 +1,47 @@
+"""Tell the user's files from those of libraries."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import sysconfig
+from typing import Any
+
+VIEW = "hindcheck-view"
+_PACKAGES = re.compile(r"[/\\](site|dist)-packages[/\\]")
+_OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_LIBRARIES = tuple(
+    os.path.join(folder, "")
+    for folder in (_OURS, os.path.dirname(os.__file__), sysconfig.get_path("stdlib"))
+)
+
+
+@functools.lru_cache(maxsize=None)
+def is_users(path: str) -> bool:
+    return not (path.startswith(("<", *_LIBRARIES)) or _PACKAGES.search(path))
+
+
+def real_name(path: str) -> str:
+    """A path without the prefix of a run's private view, which differs from run to run."""
+    return path.rpartition(f"/{VIEW}")[2]
+
+
+def is_called_by_user() -> bool:
+    """Whether the nearest caller that is not the probe's is the user's."""
+    frame: Any = sys._getframe()
+    while frame.f_code.co_filename.startswith(_OURS + os.sep):
+        frame = frame.f_back
+    return is_users(frame.f_code.co_filename)
+
+
+def user_stack() -> list[tuple[str, int]]:
+    """The user's lines that led here, innermost first."""
+    frame: Any = sys._getframe()
+    stack = []
+    while frame:
+        if is_users(frame.f_code.co_filename):
+            stack.append((real_name(frame.f_code.co_filename), frame.f_lineno))
+        frame = frame.f_back
+    return stack

@@ -1,0 +1,116 @@
+"""Load a script or a notebook as Python source, and import its libraries ahead of time."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import json
+import os
+import re
+import tokenize
+from contextlib import suppress
+
+from .places import is_users
+
+CELL = "#cell"
+_PYTHON_CELLS = ("%%time", "%%capture", "%%prun")
+_BARE_MAGIC = r"(?:pip|conda|ls|cd|pwd|cat|mkdir|matplotlib|load_ext)\b"
+_MAGIC = re.compile(rf"(\s*)(?:([\w, ]+?)\s*=\s*)?([%!?].*|{_BARE_MAGIC}.*|[\w.]+\?\??\s*)$")
+
+
+def sources(path: str) -> list[tuple[str, str]]:
+    """What to run, in order, with a file name for each. Cells count from 1, text cells included."""
+    if not path.endswith(".ipynb"):
+        with tokenize.open(path) as file:
+            return [(path, file.read())]
+    with open(path, encoding="utf-8-sig") as file:
+        notebook = json.load(file)
+    return [
+        (f"{path}{CELL}{number}", _without_magics("".join(cell["source"])))
+        for number, cell in enumerate(notebook["cells"], 1)
+        if cell["cell_type"] == "code"
+    ]
+
+
+def preload(path: str) -> None:
+    """Import the libraries that the program imports, with the settings that it gives them."""
+    for name in ("numpy", "pandas"):
+        with suppress(ImportError):
+            importlib.import_module(name)
+    with suppress(Exception):  # the run itself will meet the same fault, and report it
+        _preload(path, os.path.dirname(path), {path})
+
+
+def _preload(path: str, folder: str, seen: set[str]) -> None:
+    for node in (node for _, text in sources(path) for node in ast.parse(text).body):
+        code = compile(ast.Module([node], []), "<preload>", "exec")
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            modules = [node.module or "."] if isinstance(node, ast.ImportFrom) else None
+            for module in modules or [alias.name for alias in node.names]:
+                own = os.path.join(folder, *module.split(".")) + ".py"
+                if os.path.isfile(own) and own not in seen:
+                    _preload(own, folder, seen | {own})
+                if not _is_library(module.partition(".")[0], folder):
+                    break
+            else:
+                with suppress(Exception):
+                    exec(code, {})
+        elif "environ" in code.co_names:
+            if isinstance(node, (ast.Assign, ast.Expr)) and not _reads_variables(node):
+                exec(code, {"os": os, "environ": os.environ})
+
+
+def _reads_variables(node: ast.AST) -> bool:
+    return any(isinstance(n, ast.Name) and n.id not in ("os", "environ") for n in ast.walk(node))
+
+
+def _is_library(name: str, folder: str) -> bool:
+    beside = os.path.join(folder, name)
+    if not name or os.path.exists(beside + ".py") or os.path.exists(beside + "/__init__.py"):
+        return False
+    spec = importlib.util.find_spec(name)
+    return bool(spec and spec.origin and not is_users(spec.origin))
+
+
+def _without_magics(cell: str) -> str:
+    """Plain Python on the same lines. Shell commands, and so installs, are not run."""
+    lines = cell.split("\n")
+    first = cell.lstrip()
+    if first.startswith("%%") and not first.startswith(_PYTHON_CELLS):
+        return ""
+    indent = re.match(r"\s*?( *)\S", cell)
+    if indent and indent[1]:  # IPython forgives a cell that is indented as a whole
+        lines = [line[len(indent[1]) :] if line.startswith(indent[1]) else line for line in lines]
+    lines = ["" if line.strip() in ("ls", "pwd") else line for line in lines]
+    # Only a line that Python rejects is a magic: `%` may also start a line within brackets.
+    while True:
+        try:
+            ast.parse("\n".join(lines))
+            return "\n".join(lines)
+        except SyntaxError as error:
+            number = min(error.lineno or 1, len(lines)) - 1
+            magic = _MAGIC.match(lines[number])
+            if not magic:
+                return "\n".join(lines)
+            indent_, target, command = magic.groups()
+            python = _as_python(command)
+            lines[number] = indent_ + (f"{target} = {python}" if target else python)
+            while command.endswith("\\") and number + 1 < len(lines):
+                number += 1
+                command, lines[number] = lines[number], ""
+
+
+def _as_python(magic: str) -> str:
+    name, _, rest = magic.lstrip("%").partition(" ")
+    rest = rest.strip()
+    if name == "time" and rest:
+        return rest
+    if name == "cd" and rest:
+        folder = repr(rest.strip("'\""))
+        return f"__import__('os').path.isdir({folder}) and __import__('os').chdir({folder})"
+    if name == "env" and re.search("[= ]", rest):
+        variable, value = re.split("[= ]+", rest, maxsplit=1)
+        return f"__import__('os').environ.update({{{variable!r}: {value!r}}})"
+    if name == "run" and rest:
+        return f"__hindcheck__.execute({rest.split()[0]!r}, globals())"
+    return "[]"

@@ -1,0 +1,132 @@
+"""The probe's findings, in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hindcheck.findings import Finding, Status
+from hindcheck.probe.advice import Blame
+from hindcheck.probe.comparison import Comparison
+from hindcheck.probe.history import History
+from hindcheck.probe.result import Leak
+from hindcheck.probe.runner import Rerunnable, Runner
+from hindcheck.wording import count, listing, number
+
+RULE = "lookahead"
+
+DOUBTFUL = (
+    "Each forecast depends on the data of its own date. That is right if the date is its origin, "
+    "and a leak if it is its target. Say which with --dated-by origin or --dated-by target."
+)
+RESHAPED = (
+    "Extreme values after the cut change which rows are kept, and so the earlier forecasts. That "
+    "may be a filter that looks ahead, or only a split that moves with the number of rows. Split "
+    "by date, and probe again."
+)
+UNREACHED = (
+    "Altering all of the data did not move {}, so nothing was tested. It may come from a cache, a "
+    "saved result, or data that the probe did not see being read (name that with --data)."
+)
+
+
+def passed(subject: str, tried: int, origins: int) -> Finding:
+    scope = f"all {origins:,}" if tried >= origins > 1 else f"{tried:,} of {origins:,}"
+    message = f"No forecast changed when the data after its origin did, at {scope} origins."
+    return Finding(RULE, Status.PASS, subject, message, effect={"tried": tried, "origins": origins})
+
+
+def noise(comparison: Comparison) -> str:
+    gap = np.abs(comparison.control.values_in(comparison.altered) - comparison.control.values)
+    size = f" by up to {number(np.nanmax(gap))}" if (gap > 0).any() else ""
+    return (
+        f"Two runs on the same data differ in {comparison.control.name}{size}, though Python, "
+        "NumPy, TensorFlow and torch were seeded. That noise would hide a leak. Look for a seed "
+        "taken from the clock, a library with a generator of its own, threads or a GPU."
+    )
+
+
+def leak(
+    pipeline: Rerunnable, history: History, proof: Comparison, reach: int, blame: Blame | None
+) -> Leak:
+    old, new = proof.control.values, proof.control.values_in(proof.altered)
+    moves = np.where(proof.leaked, np.nan_to_num(np.abs(new - old)), -1)
+    row, column = np.unravel_index(moves.argmax(), moves.shape)
+    origins = proof.timing.origins
+    labels = {step: history.label(step) for step in np.unique(origins)}
+    runs = {
+        "origin": [labels[step] for step in origins],
+        "control": old[:, column],
+        "altered": new[:, column],
+        "made_by_cut": proof.settled,
+    }
+    return Leak(
+        output=proof.control.name,
+        cut=history.label(proof.cut),
+        origin=history.label(min(origins[row], proof.cut)),
+        before=float(old[row, column]),
+        after=float(new[row, column]),
+        reach=reach,
+        runs=pd.DataFrame(runs),
+        replay=pipeline.replay(history.label(proof.cut)),
+        location=blame.location if blame else None,
+        source=blame.source if blame else "",
+    )
+
+
+def failed(
+    subject: str, history: History, proof: Comparison, leak: Leak, blame: Blame | None
+) -> Finding:
+    effect = {"reach": leak.reach, "change": abs(leak.after - leak.before)}
+    made = f"made {'on' if history.dated else 'at'} {leak.origin}"
+    if proof.reshaped:
+        what = f"which forecasts had been made by {leak.cut} changed"
+    elif effect["change"] > 0 and leak.before:
+        effect["relative_change"] = share = effect["change"] / abs(leak.before)
+        by = f" by {100 * share:.2g}%" if share < 0.995 else ""
+        what = f"the forecast {made} changed{by} ({_pair(leak.before, leak.after)})"
+    else:
+        what = f"the forecast {made} changed ({_pair(leak.before, leak.after)})"
+    source = f"`{_shortened(leak.source)}`: " if leak.source else ""
+    message = (
+        f"{source}{what if source else what[0].upper() + what[1:]} when the data after {leak.cut} "
+        f"changed. The leak reaches at least {count(leak.reach, 'step')} ahead."
+    )
+    if blame and blame.also:
+        message += f" It also runs through {blame.also}."
+    fix = blame.fix if blame else "Fit and compute every step on the past alone."
+    if proof.cut < 0.12 * history.last:
+        fix += " If the early rows are fitted values and not forecasts, give --start."
+    fix += f" Replay: {leak.replay}"
+    return Finding(RULE, Status.FAIL, subject, message, fix, leak.location, effect)
+
+
+def forecasts_found(runner: Runner) -> Iterator[str]:
+    """One line for the outputs that share their timing."""
+    history, lines = runner.history, dict[str, list[str]]()
+    for name, timing in runner.timings.items():
+        output = runner.control.outputs[name]
+        origins = timing.origins[(timing.origins >= 0) & (timing.origins < history.last)]
+        span = (
+            " to ".join(history.label(step) for step in np.unique(origins)[[0, -1]])
+            if len(origins)
+            else "none"
+        )
+        columns = [column for column in output.columns if column and not column.isdigit()]
+        named = f"{name} [{listing(columns)}]" if columns and columns[0] not in name else name
+        line = f"{count(len(output.values), 'row')}; origins {span}; {timing.reason}"
+        lines.setdefault(line, []).append(named)
+    for line, names in list(lines.items())[:6]:
+        yield f"Forecasts: {listing(names)} ({line})"
+    if len(lines) > 6:
+        yield f"Forecasts: {len(lines) - 6} more"
+
+
+def _pair(before: float, after: float) -> str:
+    """With as many digits as it takes to tell them apart."""
+    digits = next((n for n in range(4, 17) if f"{before:.{n}g}" != f"{after:.{n}g}"), 4)
+    return f"from {before:.{digits + 1}g} to {after:.{digits + 1}g}"
+
+
+def _shortened(source: str) -> str:
+    return source if len(source) <= 120 else f"{source[:117]}..."
