@@ -94,8 +94,11 @@ def _about_these(actuals: Table, rows: Rows) -> Table:
     """The rows of the one target or ticker that the forecasts name."""
     for name, value in rows.constants.items():
         if column := actuals.named(name):
-            same = actuals.labels(column) == value
-            actuals = actuals.but(actuals.frame[same.to_numpy()]) if same.any() else actuals
+            labels = actuals.labels(column)
+            if same := [each for each in labels.cat.categories if _plain(each) == _plain(value)]:
+                actuals = actuals.but(actuals.frame[labels.isin(same).to_numpy()])
+            elif w.SERIES(name):
+                raise AuditError(f"it has no rows where {column} is {value}, as the forecasts do.")
     return actuals
 
 

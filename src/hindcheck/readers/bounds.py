@@ -13,6 +13,7 @@ from hindcheck.readers.words import FORECAST, Vocabulary, listed, words
 _LOWER = Vocabulary("lower lo lb lwr lcl lci (ci|pi|conf|interval)_low")
 _UPPER = Vocabulary("upper hi ub upr ucl uci (ci|pi|conf|interval)_high")
 _FILLER = Vocabulary("bound limit band ci pi interval conf confidence int level")
+_MEAN = Vocabulary("mean point ^median$")
 _QUANTILE = re.compile(
     r"(?:^|(?<= ))(?:(?:q|p|ql|quantile|percentile) (\d+(?:\.\d+)?)|(0\.\d+)$|([\d.]+) %$)(?= |$)"
 )
@@ -69,7 +70,7 @@ def _explain_unstated(table: Table, pair: dict[int, str]) -> None:
 
 def _owner(name: str) -> str:
     bound = _parse(name)
-    return bound.owner if bound else FORECAST.strip(name).removesuffix("mean").strip()
+    return bound.owner if bound else _MEAN.strip(FORECAST.strip(name))
 
 
 def _parse(name: str) -> Bound | None:

@@ -52,12 +52,17 @@ class Calendar:
         return rows[1] - rows[0]
 
     def latest(self, series: Ints, time: Times) -> Times:
-        """The last time at or before each, unless that one would be stale."""
+        """The last time at or before each, unless a later value may be missing from the calendar."""
         row = self._timeline.latest(series, time)
-        known, slack = self.time[row], self.step
-        if time.dtype.kind == "M" and slack == DAY and not has_weekends(self.time):
-            slack = 4 * DAY
-        return np.where((row >= 0) & (time - known < slack), known, time)
+        known = self.time[row]
+        if time.dtype.kind == "M" and self.step >= DAY and not has_weekends(self.time):
+            days = (each.astype("datetime64[D]") + DAY for each in (known, time))
+            fresh = np.busday_count(*days) == 0
+        else:
+            fresh = np.zeros(len(time), dtype=bool)
+        if np.count_nonzero(np.abs(self.gaps - self.step) <= self.step / 8) > 0.9 * len(self.gaps):
+            fresh |= time - known < self.step
+        return np.where((row >= 0) & fresh, known, time)
 
 
 def has_weekends(times: Times) -> bool:

@@ -28,6 +28,10 @@ class Columns:
     """Columns that may hold the value at the origin."""
     probability_up: str | None
 
+    @property
+    def bands(self) -> list[str]:
+        return [name for levels in self.quantiles.values() for name in levels.values()]
+
 
 @lru_cache(maxsize=20_000)
 def role(name: str) -> Role:
@@ -47,7 +51,12 @@ def role(name: str) -> Role:
         return "forecast"
     if w.MODEL(name):
         return "model"
-    if w.FEATURE(name) or w.FITTED(name) or w.COUNTER.is_all_of(name.rstrip("0123456789 ")):
+    if (
+        w.FEATURE(name)
+        or w.FITTED(name)
+        or w.METRIC(name)
+        or w.COUNTER.is_all_of(name.rstrip("0123456789 "))
+    ):
         return "other"
     return "actual" if w.LIKELY_ACTUAL(name) and not w.SERIES(name) else "unknown"
 
@@ -64,12 +73,15 @@ def assign(table: Table, taken: Collection[str], *, has_actuals_file: bool) -> C
     stated = [table.require(name, "--forecast") for name in options.forecast]
     offered = [column for name in options.baseline if (column := table.named(name))]
     named = stated or _named_forecasts(free)
+    _refuse_scores(table, stated)
     actual = _actual(table, [n for n in free if n not in stated], named, has_actuals_file)
     free = [name for name in free if name != actual]
 
     forecasts = stated or _forecasts(table, free, [n for n in named if n != actual], actual)
     forecasts += [name for name in offered if name not in forecasts]
     if not actual and not has_actuals_file:
+        if empty := table.having("empty", w.ACTUAL):
+            raise AuditError(f"{listed(empty)} holds no values: give the actuals with --actuals.")
         raise AuditError(
             f"it has forecasts ({listed(forecasts)}) but no column of actuals was recognised: "
             "name one with --actual, or give a file of them with --actuals."
@@ -118,6 +130,23 @@ def nearest(candidates: Mapping[str, Floats], forecast: Floats) -> str:
     raise AuditError(f"{listed(candidates)} could each be the actuals: name one with --actual.")
 
 
+def _refuse_scores(table: Table, stated: list[str]) -> None:
+    """A table of results has a row for each model or fold, and columns such as RMSE."""
+    metrics = table.having("number", w.METRIC)
+    roles = {role(name) for name in table.having("number")}
+    if metrics and not stated and not table.options.actual and not roles & {"actual", "forecast"}:
+        raise AuditError(
+            f"it looks like a table of scores ({listed(metrics, 3)}), and an audit needs the "
+            "forecasts themselves; if it has them, name them with --forecast."
+        )
+
+
+def _is_code(table: Table, name: str) -> bool:
+    """Whole numbers under a name such as `store_nbr` or `hour_of_day`."""
+    named = w.SERIES(name) or w.COUNTER(name)
+    return named and not (np.nan_to_num(table.numbers(name)) % 1).any()
+
+
 def _is_quantity(name: str) -> bool:
     return w.QUANTITY(name) and role(name) == "unknown" and not flavour(name)
 
@@ -140,6 +169,9 @@ def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool
     )
     if not found and not elsewhere and len(free) > 1:
         found = likely_actuals([name for name in free if name not in forecasts], forecasts)
+        doubtful = not forecasts or w.METRIC(" ".join(free))
+        if doubtful and not all(map(_is_quantity, found)):
+            found = [name for name in free if not name.startswith("unnamed")]
     flavours = {flavour(name) for name in forecasts}
     found = first_filled(
         found,
@@ -158,16 +190,18 @@ def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool
 
 
 def _forecasts(table: Table, free: list[str], named: list[str], actual: str | None) -> list[str]:
-    named = first_filled(named, lambda name: flavour(name) == flavour(actual or ""), bool)
+    fits = _on_scale(table, actual) if actual else lambda name: False
+    alike = [name for name in named if flavour(name) == flavour(actual or "") or fits(name)]
+    named = alike or named
     explicit = any(map(w.FORECAST, named))
-    unknown = [n for n in free if role(n) == "unknown" and not w.SERIES.is_all_of(n)]
+    unknown = [n for n in free if role(n) == "unknown" and not _is_code(table, n)]
     baselines = [name for name in free if role(name) == "baseline"]
     if actual:
-        fits = _on_scale(table, actual)
         named = [name for name in named if not explicit or w.FORECAST(name) or fits(name)]
         baselines = [name for name in baselines if flavour(name) in ((), flavour(actual))]
         if named or len(unknown) > 1:
-            unknown = [name for name in unknown if fits(name) and not _is_quantity(name)]
+            unknown = list(filter(fits, unknown))
+            unknown = [n for n in unknown if not _is_quantity(n)] or unknown * (not named)
     elif named:
         unknown = list(filter(_on_scale(table, named[0]), unknown))
         unknown = [name for name in unknown if not _is_quantity(name)]

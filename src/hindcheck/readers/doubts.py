@@ -79,6 +79,8 @@ def _part_of(reading: Reading) -> Reading:
 def _is_suspect(reading: Reading, name: str) -> bool:
     """A quick look that spares most files the cost of being scored twice."""
     sample = reading.sample
+    if sample.repeated.mean() > 0.1:
+        return False  # The rule on duplicates fails it under any reading.
     if _is_intraday(reading) or _is_thinned(reading) or _named_horizon(reading, name):
         return True
     limit = np.nanmean(np.abs(sample.move)) if not np.isnan(sample.move).all() else np.inf

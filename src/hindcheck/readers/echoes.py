@@ -25,7 +25,7 @@ def reacts(scored: Scored, reach: int) -> bool:
     reach = min(reach, len(ours) // 2)
     near = echo[1 : min(reach, 3) + 1].max(initial=0) - max(echo[0], echo[-1], 0)
     far = max(echo[1 : reach + 1].max(initial=0), echo[-reach:].max() if reach > 10 else 0)
-    return bool(near > min(3 * chance, 0.6) or far - max(echo[0], 0) > max(4 * chance, 0.1))
+    return bool(near > min(3 * chance, 0.6) or far - max(echo[0], 0) > max(4 * chance, 0.2))
 
 
 def follows_closely(scored: Scored) -> bool:
@@ -36,16 +36,19 @@ def follows_closely(scored: Scored) -> bool:
 
 
 def could_be_path(scored: Scored) -> bool:
-    """A path is deaf to the actuals. If it stays near them, it is smooth or follows a cause."""
+    """A path is deaf to the actuals. It is smooth, or follows a cause, or else loses them."""
     if reacts(scored, 400):
         return False
     ours, theirs = _moves(scored)
     sample = scored.forecasts.sample
     spread = np.abs(sample.tracks.centre(sample.actual)).mean()
-    if len(ours) < 30 or scored.pooled.mae > 0.8 * spread or not ours.any():
+    if len(ours) < 30 or not ours.any():
         return True
-    smooth = correlations(ours, ours)[1:31].max() > 0.5
-    return bool(smooth or correlations(ours, theirs)[0] > 4 / np.sqrt(len(ours)))
+    own = correlations(ours, ours)
+    if own[1:31].max() > 0.5 or correlations(ours, theirs)[0] > 4 / np.sqrt(len(ours)):
+        return True
+    jitters = own[1] < -0.35
+    return bool(scored.pooled.mae > 0.8 * spread and not jitters)
 
 
 def _moves(scored: Scored) -> tuple[Floats, Floats]:

@@ -13,7 +13,6 @@ from hindcheck.readers.table import Column, Table
 from hindcheck.readers.words import Vocabulary
 
 _SURELY_SERIES = Vocabulary("unique_id item_id series ticker symbol name id")
-_RUN = Vocabulary("fold window seed run trial repeat")
 _TRAINING = Vocabulary(r"train\w* in_sample fit fitted")
 _VALIDATION = Vocabulary("val valid validation dev")
 _TESTING = Vocabulary(r"test\w* hold_out out_(of_)?sample oos forecast")
@@ -33,32 +32,35 @@ def find_keys(
     series = [table.require(name, "--series") for name in options.series]
     model = [table.require(name, "--model") for name in options.model]
     series += filter(None, [table.side_by_side])
-    spare = [
-        name
-        for name, content in table.contents.items()
-        if name not in (*used, *series, *model)
-        and (content == "text" or (content == "number" and (w.SERIES(name) or _RUN(name))))
-        and table.frame[name].nunique() <= max(1, len(table.frame) / 2)
-    ]
-    text = [name for name in spare if table.contents[name] == "text"]
+    spare = [name for name in table.columns if name not in (*used, *series, *model)]
+    text = [name for name in spare if table.contents[name] == "text" and _repeats(table, name, 2)]
     if not model:
         model = [name for name in text if w.MODEL_KEY(name)]
-    if not series:
+    if not options.series:
         sure = _SURELY_SERIES.is_all_of if times else w.SERIES
-        series = [n for n in text if sure(n) and w.SERIES(n) and n not in model]
+        series += [n for n in text if sure(n) and w.SERIES(n) and n not in model]
         series += [n for n in spare if n not in series and n == table.named("unique_id", "item_id")]
     spare = [name for name in spare if name not in (*series, *model)]
-    if times and spare:
-        columns = {name: table.frame[name] for name in (*series, *model, *spare)}
-        needed = _needed(group_codes([*times, *map(columns.pop, series + model)]), columns)
-        for name in needed:
-            others = [table.frame[n] for n in (*series, *model, *needed) if n != name]
-            if actual is None:
-                is_series = w.SERIES(name) or name == table.named("target", "variable")
-            else:
-                is_series = not agree(actual, group_codes([*times, *others]), tolerated=0.2)
-            (series if is_series else model).append(name)
+    if not (times and spare):
+        return Keys(series, model)
+    groups = group_codes([*times, *(table.frame[name] for name in (*series, *model))])
+    if groups.max() + 1 == len(groups):
+        return Keys(series, model)
+    # A number may be a code or a setting, such as a window length, if it takes few values.
+    spare = [n for n in spare if n in text or _repeats(table, n, 2 if w.SERIES(n) else 10)]
+    needed = _needed(groups, {name: table.frame[name] for name in spare})
+    for name in needed:
+        if actual is None:
+            is_series = w.SERIES(name) or name == table.named("target", "variable")
+        else:
+            others = [pd.Series(groups), *(table.frame[n] for n in needed if n != name)]
+            is_series = not agree(actual, group_codes(others), tolerated=0.2)
+        (series if is_series else model).append(name)
     return Keys(series, model)
+
+
+def _repeats(table: Table, name: str, times: int) -> bool:
+    return table.frame[name].nunique() <= max(1, len(table.frame) / times)
 
 
 def joined_labels(table: Table, names: Sequence[str]) -> Column:
@@ -118,12 +120,13 @@ def _needed(groups: Ints, spare: dict[str, Column]) -> list[str]:
     def distinct(names: Sequence[str]) -> int:
         return int(group_codes([pd.Series(groups), *(spare[name] for name in names)]).max()) + 1
 
-    if groups.max() + 1 == len(groups) or (most := distinct(list(spare))) < 0.9 * len(groups):
+    if (most := distinct(list(spare))) < 0.9 * len(groups):
         return []
     # Drop the least likely first: a verdict such as UP or DOWN also tells some rows apart.
     kept = sorted(spare, key=lambda n: (w.SERIES(n) or w.MODEL_KEY(n), -spare[n].nunique()))
     for name in list(kept):
-        slack = 0 if w.SERIES(name) else 0.02
+        # Nor may a few true repeats be explained away by a column that happens to differ.
+        slack = 0 if w.SERIES(name) else 0.1
         if distinct([other for other in kept if other != name]) >= (1 - slack) * most:
             kept.remove(name)
     return [name for name in spare if name in kept]

@@ -32,7 +32,7 @@ def read(
     if actuals is not None:
         truth = load(actuals, options, "the actuals")
         with about(truth.name):
-            truth = keep_where(truth, required=False)
+            truth = keep_where(truth, unless_in=truth)
     tables = _tables(sources, truth, options)
     by_table = []
     for table in tables:
@@ -43,7 +43,10 @@ def read(
         for table in filter(None, [*tables, truth])
         for note in dict.fromkeys(table.notes)
     ]
-    return _sharing_samples(_named_apart(tables, by_table)), notes
+    models = _named_apart(tables, by_table)
+    if all(model.is_baseline for model in models):
+        models = [replace(model, is_baseline=False) for model in models]
+    return _sharing_samples(models), notes
 
 
 def _tables(sources: Sequence[Source], truth: Table | None, options: CheckOptions) -> list[Table]:
@@ -52,7 +55,7 @@ def _tables(sources: Sequence[Source], truth: Table | None, options: CheckOption
     for position, source in enumerate(sources, 1):
         table = load(source, options, f"table {position}" if len(sources) > 1 else "the table")
         with about(table.name):
-            table = to_plain(keep_where(table, required=True), truth)
+            table = to_plain(keep_where(table, unless_in=truth), truth)
         groups.setdefault(table.model or position, []).append(table)
     tables = []
     for first, *others in groups.values():
@@ -116,8 +119,8 @@ def _require_something_to_score(reading: Reading) -> None:
         if not (made & known).any():
             targets = sample.target[made]
             raise AuditError(
-                f"no forecast of {model.name} has an actual, so there is nothing to score: the "
-                f"forecasts run from {when(targets.min())} to {when(targets.max())}, and the "
+                f"none of its forecasts ({model.name}) has an actual, so there is nothing to "
+                f"score: they run from {when(targets.min())} to {when(targets.max())}, and the "
                 f"actuals from {when(history.time.min())} to {when(history.time.max())}."
             )
         if not (made & known & (~np.isnan(sample.last) | (sample.target <= sample.origin))).any():

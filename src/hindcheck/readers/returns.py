@@ -17,9 +17,19 @@ def changes_sign(values: Floats) -> bool:
     return bool(min(np.count_nonzero(known < 0), np.count_nonzero(known > 0)) > 0.1 * len(known))
 
 
-def zero_beats_last_value(sample: Sample) -> bool:
+def look_like_returns(sample: Sample, forecast: Floats, *, named: bool) -> bool:
+    """Whether zero is a better guess at each actual than the one before it."""
+    values = sample.history.value
+    if np.abs(values[1:]).sum() < np.abs(np.diff(values)).sum():
+        # So it is for standardised prices in shuffled order, but those can be forecast closely.
+        return named or sample.dated or not _correlation(sample.actual, forecast) > 0.8
     known = ~np.isnan(sample.move)
-    return bool(np.abs(sample.actual[known]).sum() < np.abs(sample.move[known]).sum())
+    return named and np.abs(sample.actual[known]).sum() < np.abs(sample.move[known]).sum()
+
+
+def _correlation(actual: Floats, forecast: Floats) -> float:
+    both = ~np.isnan(actual + forecast)
+    return float(correlations(actual[both], forecast[both])[0]) if both.any() else 0.0
 
 
 def overlap(sample: Sample) -> int | None:

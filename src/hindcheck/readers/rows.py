@@ -12,7 +12,7 @@ from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.columns import Columns, assign, role
 from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
-from hindcheck.readers.table import Table
+from hindcheck.readers.table import Table, text
 from hindcheck.readers.time_columns import TimeColumns, time_columns
 from hindcheck.readers.words import listed, squashed
 
@@ -61,7 +61,7 @@ def typed_rows(table: Table, *, has_actuals_file: bool) -> list[Rows]:
     actual = table.numbers(columns.actual) if columns.actual else None
     split = held_out(table)
     dated = bool({"date", "origin"} & set(times.values))
-    used = [*times.used, *columns.forecasts, columns.actual or ""]
+    used = [*times.used, *columns.forecasts, *columns.bands, columns.actual or ""]
     keys = find_keys(table, used, list(times.values.values()) if dated else [], actual)
     _describe(table, times, columns, keys)
 
@@ -79,8 +79,9 @@ def typed_rows(table: Table, *, has_actuals_file: bool) -> list[Rows]:
             "history only."
         )
         models = [model.map(lambda values: np.where(scored, values, np.nan)) for model in models]
-    text = [name for name in table.having("text") if table.frame[name].nunique() == 1]
-    constants = {name: str(table.frame[name].dropna().iloc[0]).strip() for name in text}
+    labelling = table.having("text") + table.having("number", w.SERIES.is_all_of)
+    distinct = {name: table.frame[name].dropna().unique() for name in labelling}
+    constants = {name: text(cells[0]) for name, cells in distinct.items() if len(cells) == 1}
     date_name = listed(times.names.get("date") or times.names.get("origin", []))
     rows = Rows(frame, models, columns, keys, date_name, constants)
     for name in columns.earlier if actual is not None else ():
@@ -159,14 +160,13 @@ def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Ro
 
 
 def _describe(table: Table, times: TimeColumns, columns: Columns, keys: Keys) -> None:
-    bands = [name for levels in columns.quantiles.values() for name in levels.values()]
     meanings = {
         **{meaning.replace("_", " "): names for meaning, names in times.names.items()},
         "series": keys.series,
         "model": keys.model,
         "actual": [columns.actual] if columns.actual else [],
         "forecast": columns.forecasts,
-        "quantiles": bands,
+        "quantiles": columns.bands,
         "probability of a rise": [columns.probability_up] if columns.probability_up else [],
     }
     read = {name for names in meanings.values() for name in names}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.arrays import Floats, Mask
+from hindcheck.findings import AuditError
 from hindcheck.forecasts import Forecasts, History, Sample
 from hindcheck.readers import returns
 from hindcheck.readers.actuals import merged
@@ -29,13 +30,15 @@ class Reading:
     rows: Rows
     history: History | None
     options: CheckOptions
+    prices: History | None = None
+    """What the history was worked out from, if it holds returns."""
 
     def but(self, **options: Any) -> Self:
         return replace(self, options=replace(self.options, **options))
 
     @cached_property
     def calendar(self) -> Calendar:
-        return calendar_of(self.rows, self.history)
+        return calendar_of(self.rows, self.prices or self.history)
 
     @cached_property
     def timing(self) -> Timing:
@@ -97,34 +100,39 @@ class Reading:
 def settle(reading: Reading, notes: list[str]) -> Reading:
     """Take from the data what the options leave open: levels or returns, and the horizon."""
     reading = _with_value_at_origin(reading, notes)
-    rows, options, history = reading.rows, reading.options, reading.history
+    rows, kind, history = reading.rows, reading.options.kind, reading.history
+    if kind == "level":
+        return reading
     named = all(map(RETURN, rows.columns.forecasts)) or RETURN(rows.columns.actual or "")
     own = rows.frame["actual"].to_numpy() if "actual" in rows.frame else None
-    signed = own is not None and returns.changes_sign(own)
-    like = rows.models[0].point if own is None else own
-    of_prices = history is not None and (history.value > 0).all()
-    small = of_prices and np.nanmean(np.abs(like)) < np.mean(history.value) / 5  # type: ignore[union-attr]
-    wanted = options.kind == "return" or (not options.kind and (named or signed))
+    if own is not None and returns.changes_sign(own):
+        kept = _as_returns(replace(reading, history=None), named, notes).options
+        reading = replace(reading, options=kept)
+    elif history and returns.changes_sign(history.value):
+        reading = _as_returns(reading, named, notes)
 
-    if history is not None and own is None:
-        signed = returns.changes_sign(history.value)
-    if signed and options.kind != "level":
-        probe = replace(reading, history=None) if own is not None and history else reading
-        steps = returns.overlap(probe.sample) if probe.timing.assumed else None
-        if steps:
+    like = rows.models[0].point if own is None else own
+    if not history or not (history.value > 0).all() or not (reading.options.kind or named):
+        return reading
+    if not returns.changes_sign(like) and not np.nanmean(np.abs(like)) < history.value.mean() / 5:
+        return reading
+    if np.ptp(reading.timing.horizon):
+        raise AuditError("its returns span several horizons: choose one with --where.")
+    steps = int(reading.timing.horizon[0])
+    history, form = returns.from_prices(history, steps, rows.columns.forecasts[0], like)
+    notes.append(f"the actuals file holds prices, so they were turned into {form}.")
+    return replace(reading.but(kind="return"), history=history, prices=reading.history)
+
+
+def _as_returns(reading: Reading, named: bool, notes: list[str]) -> Reading:
+    sample, assumed = reading.sample, reading.timing.assumed
+    if steps := returns.overlap(sample):
+        if assumed:
             notes.append(f"its actuals overlap like returns over {count(steps, 'step')}.")
-        if (
-            steps
-            or options.kind
-            or returns.zero_beats_last_value(probe.sample)
-            or (named and not probe.timing.assumed)
-        ):
-            reading = reading.but(kind="return", horizon=steps or options.horizon)
-    if history is not None and small and wanted:
-        steps = int(reading.timing.horizon.max())
-        history, form = returns.from_prices(history, steps, rows.columns.forecasts[0], like)
-        notes.append(f"the actuals file holds prices, so they were turned into {form}.")
-        reading = replace(reading.but(kind="return"), history=history)
+        return reading.but(kind="return", horizon=steps if assumed else reading.options.horizon)
+    forecast = reading.rows.models[0].point[sample.table_order]
+    if returns.look_like_returns(sample, forecast, named=named):
+        return reading.but(kind="return")
     return reading
 
 

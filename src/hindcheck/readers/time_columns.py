@@ -15,7 +15,7 @@ _NUMBERED = Vocabulary(
     "(target_|forecast_|trade_)?date ds t time time_stamp date_time time_idx datum year_month "
     "yyyymm(dd)? unix epoch ms"
 )
-_STEP = Vocabulary("(forecast_|horizon_|lead_)?(steps?|days?|hours?|weeks?|months?)")
+_UNIT = Vocabulary("steps? days? hours? weeks? months? quarters? idx index")
 
 
 @dataclass
@@ -38,7 +38,7 @@ def time_columns(table: Table) -> TimeColumns:
     origin = options.origin and table.require(options.origin, "--origin")
     dated = [name for name in _candidates(table) if name not in (date, origin)]
     numbered = table.having("number", w.ORIGIN.is_all_of)
-    named = [n for n in dated if w.ORIGIN(n) or w.WINDOW_START(n)] + numbered
+    named = [n for n in dated if w.ORIGIN(n) or (w.WINDOW_START(n) and len(dated) > 1)] + numbered
     origin = origin or next((name for name in named if name != date), None)
     dated = [name for name in dated if name not in named]
     if not date and len(dated) > 1:
@@ -147,8 +147,7 @@ def _assemble(table: Table, found: TimeColumns) -> None:
 
 def _add_horizon(table: Table, found: TimeColumns) -> None:
     def states_horizon(name: str) -> bool:
-        rest = _STEP.strip(w.FORECAST.strip(name))
-        return w.HORIZON.is_all_of(rest)
+        return w.HORIZON(name) and not _UNIT.strip(w.HORIZON.strip(w.FORECAST.strip(name)))
 
     names = [n for n in table.columns if states_horizon(n) and table.contents[n] != "empty"]
     step = table.named("step", "forecast_step")

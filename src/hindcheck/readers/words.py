@@ -43,13 +43,15 @@ class Vocabulary:
 ACTUAL = Vocabulary(
     r"""actual\w* y_true y_test y_obs y_real y_actual true ground_truth truth observ\w* obs
     reali[sz]ed measured outturn oracle_value ist istwert tatsachlich\w* reel(le)?s? aktual
-    gercek werkelijk \w*(实际|真实|實際|実績|실제)\w* факт\w*"""
+    gercek werkelijk \w*(实际|真实|實際|実績|실제)\w* факт\w* реальн\w*"""
 )
-LIKELY_ACTUAL = Vocabulary("y real reale? reales target label act gt original test historical")
+LIKELY_ACTUAL = Vocabulary(
+    r"y real reale? reales target label act gt original historical ^test(_(data|set|values?))?$"
+)
 FORECAST = Vocabulary(
     r"""y_hat y_pred\w* predi[ck]\w* preds? forecast\w* fcst fcast fc est estimat\w* hat nowcast
     projected projection expected prognos\w* vorhersage\w* previs\w* prevu pronostic\w* tahmin
-    voorspel\w* ramalan \w*(预测|預測|予測|예측)\w* прогноз\w*"""
+    voorspel\w* ramalan \w*(预测|預測|予測|예측)\w* прогноз\w* предсказ\w*"""
 )
 MODEL = Vocabulary(
     r"""\w*arimax? arma ar var ets theta holt\w* ses tbats \w*prophet \w*lstm\w* (bi)?gru rnn cnn
@@ -63,11 +65,14 @@ BASELINE = Vocabulary(
 CENTRE = Vocabulary("mean median point")
 LAST = Vocabulary("last prev previous prior current today yesterday origin anchor base")
 FITTED = Vocabulary("fitted fit train training in_sample")
+METRIC = Vocabulary(
+    r"[rs]?m?a[ps]?e r?mse wape r_2 acc accuracy auc f_1 brier theil dm coef p_value n_(test|train)"
+)
 DERIVED = Vocabulary(
     r"""err\w* resid\w* [rs]?m?a[ps]?e r?mse wape abs absolute squared deviation bias loss fehler
     abweichung minus difference std\w* sd se sigma variance width covered coverage correct hit
     accuracy score rank class direction dir sign signal position cum cumulative equity pnl strategy
-    weight prob\w* confidence uncertainty anomaly flag lag\w* rolling"""
+    weight prob\w* confidence uncertainty anomaly flag lag\w* rsme n_obs r_2 acc auc"""
 )
 COUNTER = Vocabulary(
     "unnamed index idx row no nr number id fold window seed run sample year month week day hour "

@@ -46,11 +46,15 @@ def load(source: Source, options: CheckOptions, unnamed: str) -> Table:
         return _tidy(table)
 
 
-def keep_where(table: Table, *, required: bool) -> Table:
-    """Apply `--where`. Several values for one column are alternatives."""
+def keep_where(table: Table, *, unless_in: Table | None) -> Table:
+    """Apply `--where`, whose columns must be there unless they are in the other table.
+
+    Several values for one column are alternatives.
+    """
     wanted: dict[str, list[str]] = {}
     for condition in table.options.where:
         name, _, value = condition.partition("=")
+        required = not (unless_in and (unless_in is table or unless_in.named(name)))
         if column := table.require(name, "--where") if required else table.named(name):
             wanted.setdefault(column, []).append(value.strip())
     for column, values in wanted.items():

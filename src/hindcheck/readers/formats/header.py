@@ -109,7 +109,9 @@ def _names(rows: list[list[str]], width: int) -> list[str]:
     counts = Counter(filter(None, names))
     for row in others:
         # A merged cell is written once, at the left of the columns that it spans.
-        groups = accumulate(row, lambda left, cell: cell or left)
+        groups = list(accumulate(row, lambda left, cell: cell or left))
+        if len({group for group, own in zip(groups, main, strict=True) if counts[own] > 1}) < 2:
+            continue
         names = [
             f"{name} {group}".strip() if counts[own] > 1 else name
             for name, own, group in zip(names, main, groups, strict=True)

@@ -9,6 +9,7 @@ import pandas as pd
 from hindcheck.findings import AuditError
 from hindcheck.readers.layouts.reshape import spread
 from hindcheck.readers.table import Column, Table
+from hindcheck.readers.time_columns import date_column
 from hindcheck.readers.words import listed
 
 _POINTS = ("0.5", "median", "point", "mean")
@@ -38,7 +39,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
         raise AuditError("it has no median, mean or 0.5 quantile to score as the forecast.")
     table.notes.append(f"read as hub output, with {point} as the point forecast.")
 
-    timing = _timing(table, made)
+    timing = _timing(table, made, actuals)
     spent = {made, table.named("horizon"), table.named("target_end_date"), *_POINTS[1:]}
     frame = table.frame.assign(forecast=table.frame[point], **timing)
     frame = frame[[name for name in frame if name not in spent]]
@@ -62,7 +63,7 @@ def _one_target(table: Table) -> Table:
     return table.but(table.frame.assign(**{column: targets}))
 
 
-def _timing(table: Table, made: str) -> dict[str, Column]:
+def _timing(table: Table, made: str, actuals: Table | None) -> dict[str, Column]:
     """A hub's horizon 0 is already one period past the last observation."""
     reference, ahead = table.times(made), table.named("horizon")
     horizon = pd.Series(table.numbers(ahead) if ahead else np.nan, reference.index)
@@ -70,14 +71,25 @@ def _timing(table: Table, made: str) -> dict[str, Column]:
         target = table.times(end)
         step = ((target - reference) / horizon.where(horizon != 0)).median()
     elif ahead:
-        name = table.named("target")
-        daily = name and re.search(r"\b(day|daily)\b", str(table.frame[name].iloc[0]))
-        step = pd.Timedelta(days=1 if daily else 7)
+        step = _period(table, actuals)
         target = reference + horizon * step
     else:
         raise AuditError("it has neither a horizon nor a target_end_date column.")
     if made == table.named("reference_date") or (horizon == 0).any():
         step = pd.Timedelta(days=7) if pd.isna(step) else step
-        table.notes.append(f"the last known value is taken to be {step.days} days before {made}.")
+        table.notes.append(f"the last known value is taken to be one period before {made}.")
         reference = reference - step
     return {"origin": reference, "target_date": target}
+
+
+def _period(table: Table, actuals: Table | None) -> pd.Timedelta:
+    """What one step of the horizon is: the target's name or the spacing of the actuals tells."""
+    name = table.named("target")
+    unit = name and re.search(r"\b(?:(wk|week\w*)|day|daily)\b", str(table.frame[name].iloc[0]))
+    if unit:
+        return pd.Timedelta(days=7 if unit[1] else 1)
+    if actuals and (found := date_column(actuals).values):
+        step = found["date"].drop_duplicates().sort_values().diff().median()
+        if isinstance(step, pd.Timedelta) and step.days in (1, 7):
+            return step
+    raise AuditError("it does not say whether horizons are days or weeks: add target_end_date.")

@@ -48,10 +48,10 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
 
 def _groups(table: Table, labels: Iterable[str], bare: str) -> dict[str, dict[str, str]]:
     """Each label's columns, named without it. A column that is only the label is called `bare`."""
-    usable = [label for label in labels if label and not FITTED(label)]
+    usable = [label for label in labels if not FITTED(label)]
     plain = [label for label in usable if not flavour(label)]
     by_word: dict[str, list[str]] = {}
-    for label in sorted(plain or usable, key=lambda label: -len(words(label))):
+    for label in filter(words, plain or usable):
         by_word.setdefault(words(label)[0], []).append(label)
     groups: dict[str, dict[str, str]] = {}
     for name in table.having("number"):
