@@ -42,7 +42,7 @@ class GarchGaussian(Model):
 
         def garch(past: Market) -> Any:
             percent = 100 * log_returns(past).to_numpy()[1:, 0]  # the scale that arch optimises at
-            return arch_model(percent, mean="Zero", rescale=False)
+            return arch_model(percent, mean="zero", rescale=False)
 
         parameters = garch(past).fit(disp="off").params
 
