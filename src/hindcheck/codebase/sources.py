@@ -16,10 +16,6 @@ _OTHER_LANGUAGES = {".r", ".rmd", ".qmd", ".jl", ".m", ".do", ".sas", ".pyx", ".
 _SUPPORTING = re.compile(
     r"(^|/)(tests?/|testing/|docs?/|test_|(conftest|setup|noxfile)\.py)|_test\."
 )
-_MAGIC = re.compile(
-    r"^([ \t]*)(?:\w+ *= *)?(?:%time(?:it)? +(?=\w)|([!%?].*|pip .*|[\w.]+\?+)$)", re.M
-)
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun", "%%file", "%%writefile")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +29,13 @@ class Source:
     @cached_property
     def tree(self) -> ast.Module | None:
         """None if it is not Python that this interpreter can parse."""
-        attempts = [self.text]
-        if self.cell:
-            if self.text.startswith("%%") and not self.text.startswith(_PYTHON_CELL_MAGICS):
-                return ast.Module([], [])  # a shell script, HTML or SQL
-            attempts.append(_MAGIC.sub(lambda m: m[1] + ("pass" if m[2] else ""), self.text))
-        for text in attempts:
-            try:
-                with warnings.catch_warnings(action="ignore"):  # their escapes, not ours
-                    return ast.parse(text)
-            except (SyntaxError, ValueError, RecursionError):
-                continue
-        return None
+        from hindcheck.probe.inside.program import _without_magics
+
+        try:
+            with warnings.catch_warnings(action="ignore"):  # their escapes, not ours
+                return ast.parse(_without_magics(self.text) if self.cell else self.text)
+        except (SyntaxError, ValueError, RecursionError):
+            return None
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
