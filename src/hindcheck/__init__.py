@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hindcheck.forecasts import Sample as Sample
     from hindcheck.probe import Pipeline as Pipeline
     from hindcheck.probe import assert_no_lookahead as assert_no_lookahead
+    from hindcheck.project import audit_project as audit_project
+    from hindcheck.report.files import write_report as write_report
 
 # Names load on first use: every pytest run imports this package for its plugin.
 _HOMES = {
@@ -26,6 +28,8 @@ _HOMES = {
     "Status": "findings",
     "assert_no_lookahead": "probe",
     "audit": "auditing",
+    "audit_project": "project",
+    "write_report": "report.files",
     "check": "checking",
 }
 __all__ = list(_HOMES)

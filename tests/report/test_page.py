@@ -46,7 +46,7 @@ def test_the_page_needs_nothing_else_and_names_stay_text(page):
 def test_a_leak_shows_where_the_runs_part(leaky):
     html = to_html(leaky)
     assert titles(html) == ["Where the two runs part", "How far the past moved"]
-    assert 'class="source"' in html or not leaky.probes[0].leak.source
+    assert re.search(r'<span data-line="\d+">.*center=True', html)
 
 
 @pytest.mark.parametrize(

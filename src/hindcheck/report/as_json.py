@@ -2,17 +2,19 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from hindcheck.auditing import Audit
 from hindcheck.findings import Finding
+from hindcheck.scores import Scored
 
 
 def to_json(audit: Audit) -> str:
     """Undefined and infinite numbers become null, as JSON has neither."""
     findings = [finding_as_json(finding) for finding in audit.findings]
-    scores = [{k: _plain(v) for k, v in row.items()} for row in audit.scores.to_dict("records")]
+    scores = [row for scored in audit.scored for row in _score_rows(scored)]
     report = {
         "findings": findings,
         "scores": scores,
@@ -25,6 +27,16 @@ def to_json(audit: Audit) -> str:
 
 def finding_as_json(finding: Finding) -> dict[str, Any]:
     return asdict(finding) | {"effect": {k: _plain(float(v)) for k, v in finding.effect.items()}}
+
+
+def _score_rows(scored: Scored) -> Iterator[dict[str, Any]]:
+    """The pooled row first. Its file tells apart two models of one name."""
+    about = {"file": scored.forecasts.file}
+    yield {name: _plain(value) for name, value in scored.pooled._asdict().items()} | about
+    for table in (scored.by_series, scored.by_horizon):
+        columns = {name: map(_plain, table[name].tolist()) for name in table if len(table)}
+        for row in zip(*columns.values(), strict=True):
+            yield dict(zip(map(str, columns), row, strict=True)) | about
 
 
 def _plain(value: Any) -> Any:

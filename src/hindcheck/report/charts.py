@@ -58,7 +58,7 @@ def _last(scored: Scored, line: Ints, most: int) -> tuple[Ints, str]:
     words = f"{'The last' if len(line) > most else 'All'} {wording.count(len(rows), 'target')}"
     words += wording.of_series(sample.name_of(rows[0]))
     words += " (a typical series)" * (len(scored.by_series) > 1)
-    near, far = sample.horizon[rows].min(), sample.horizon[rows].max()
+    near, far = int(sample.horizon[rows].min()), int(sample.horizon[rows].max())
     if np.ptp(sample.horizon):
         words += f" at horizon {near}" + f" to {far}" * (far > near)
     return rows, words
@@ -143,12 +143,13 @@ def lag_profile(response: lags.Response, one_of_many: bool) -> Chart:
     which = f" This is the most suspicious track{wording.of_series(response.series)}."
     chart = Chart(
         "When the forecast reacts to a move",
-        f"An honest forecast first hears of a move at lag {due}, and a lone tall bar there means "
-        "that it only follows. Bars left of lag 0 are look-ahead; a first response far to the "
-        f"right is misalignment. The band is chance.{which * one_of_many}",
+        f"An honest forecast first hears of a move at lag {due} (dashed). A lone tall bar there "
+        "means that it only follows. Bars left of lag 0 are look-ahead; a first response far to "
+        f"the right is misalignment. The band is chance.{which * one_of_many}",
     )
     with drawing(chart) as axes:
         chance, width = np.tanh(3.5 / np.sqrt(len(response.point))), min(6, 200 / len(lag))
+        axes.axvline(due, color=MUTED, ls="--", lw=0.8)
         axes.vlines(lag, 0, strength, color=MUTED, lw=width)
         axes.axhspan(-chance, chance, color=RULE, alpha=0.7, lw=0)
         parts = [

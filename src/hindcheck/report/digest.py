@@ -56,6 +56,32 @@ class Item(NamedTuple):
         return subjects(self.findings)
 
     @property
+    def title(self) -> str:
+        """The subjects, or the place if it names them too."""
+        return (
+            self.place
+            if self.place.startswith((f"{self.subjects}:", f"{self.subjects} cell"))
+            else self.subjects
+        )
+
+    @property
+    def aside(self) -> str:
+        return "" if self.title == self.place else self.place
+
+    @property
+    def message(self) -> str:
+        """Without the guilty statement, which a report sets apart."""
+        quoted = re.match(r"`.+?`: (\w)", self.first.message) if self.source else None
+        return (
+            quoted[1].upper() + self.first.message[quoted.end() :] if quoted else self.first.message
+        )
+
+    @property
+    def fix(self) -> str:
+        """Without the command that replays a leak, likewise."""
+        return self.first.fix.removesuffix(f"Replay: {self.replay}").strip()
+
+    @property
     def reason(self) -> str:
         return self.first.accepted if isinstance(self.first, Accepted) else ""
 
@@ -70,12 +96,12 @@ class Group(NamedTuple):
 
     @property
     def more(self) -> str:
-        return f"And {len(self.rest):,} more: {subjects(self.rest)}." if self.rest else ""
+        return f"Likewise {subjects(self.rest)}." if self.rest else ""
 
     def fix_after(self, item: Item) -> str:
         """A fix that the next item shares is said once, after the last of them."""
         following = self.items[self.items.index(item) + 1 :][:1]
-        return "" if following and following[0].first.fix == item.first.fix else item.first.fix
+        return "" if following and following[0].fix == item.fix else item.fix
 
 
 class Count(NamedTuple):

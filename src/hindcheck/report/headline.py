@@ -32,9 +32,14 @@ def verdict_sentences(
     elif status is Status.ERROR:
         main = ["The audit could not be completed.", skill]
     elif status is Status.WARN and deciding:
-        main = [skill, f"{calm}, but there are warnings: {_rules(deciding)}."]
+        rule = deciding[0].rule
+        doubted = subjects(finding for finding in deciding if finding.rule == rule)
+        lead = f"The scores of {doubted} are in doubt ({rule})." if rule in CAUSES else skill
+        main = [lead, f"{calm}, but there are warnings: {_rules(deciding)}."]
     elif status is Status.NOT_CHECKED and not skill:
         main = ["Nothing was checked."]
+    elif audit.probes and not skill and not accepted:
+        return [_leakage(audit), f"{calm}."]
     else:
         main = [skill, f"{calm}."]
     main += [f"Accepted: {_rules(accepted)}."] * bool(accepted)
@@ -60,9 +65,10 @@ def _failures(audit: Audit, failed: Sequence[Finding], skill: str) -> list[str]:
 def _failure(audit: Audit, failed: Sequence[Finding]) -> str:
     rule, where = failed[0].rule, failed[0].location
     one = len({finding.subject for finding in failed}) == 1
-    at = f", at {where}" if where and where.line and len(failed) == 1 else ""
+    if rule == "lookahead" and where and where.line and len(failed) == 1:
+        return f"The future leaks into the forecasts at {where}."
     if rule == "lookahead":
-        return f"{subjects(failed)} use{'s' * one} the future{at}."
+        return f"{subjects(failed)} use{'s' * one} the future."
     if rule in CAUSES:
         return f"The scores of {subjects(failed)} cannot be taken at face value ({rule})."
     if rule == "claim":
@@ -100,8 +106,9 @@ def _skill(audit: Audit) -> str:
     if total == 1:
         relative = f"relative MAE {models[0].pooled.relative_mae:.3f}"
         return f"{models[0].model} {next(iter(outcomes))} {baseline} ({relative})."
-    if lost == total:
-        return f"{'Both' if total == 2 else f'All {total:,}'} models lose to {baseline}."
+    if total in (won, lost):
+        everyone = "Both" if total == 2 else f"All {total:,}"
+        return f"{everyone} models {'beat' if won else 'lose to'} {baseline}."
     parts = [f"{f'{won:,}' if won else 'none'} beat{'s' * (won < 2)} {baseline}"]
     parts += [f"{lost:,} lose{'s' * (lost == 1)} to it"] * bool(lost)
     parts += [f"{unchecked:,} could not be judged"] * bool(unchecked)
@@ -114,7 +121,18 @@ def _leakage(audit: Audit) -> str:
     passed = [finding for finding in findings if finding.status is Status.PASS]
     if len(unchecked) == len(findings):
         return "Leakage was not checked."
-    clean = [f"No look-ahead was found in {subjects(passed)}."] * bool(passed)
-    return " ".join(
-        clean + [f"Leakage was not checked for {subjects(unchecked)}."] * bool(unchecked)
+    files = wording.listing(
+        list(
+            {
+                (
+                    f.location.file if f.location and f.status is Status.NOT_CHECKED else f.subject
+                ): None
+                for f in unchecked
+            }
+        )
     )
+    sentences = [
+        passed and f"No look-ahead was found in {subjects(passed)}.",
+        unchecked and f"Leakage was not checked for {files}.",
+    ]
+    return " ".join(str(sentence) for sentence in sentences if sentence)

@@ -57,9 +57,9 @@ def _blocks(digest: Digest) -> Iterator[str]:
 
 def _group(group: Group) -> Iterator[str]:
     for item in group.items:
-        place = f" ({escape(item.place)})" if item.place else ""
-        yield f"**{LABELS[item.status]}** `{group.rule}`: {escape(item.subjects)}{place}"
-        yield escape(item.first.message)
+        place = f" ({escape(item.aside)})" if item.aside else ""
+        yield f"**{LABELS[item.status]}** `{group.rule}`: {escape(item.title)}{place}"
+        yield escape(item.message)
         if item.source:
             yield _code(item.source, "python")
         if item.reason:

@@ -43,8 +43,8 @@ _STYLE: Any = {
     "ytick.labelcolor": MUTED,
     "lines.linewidth": 1.2,
     "legend.frameon": False,
-    "legend.handlelength": 1.4,
-    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.1,
+    "legend.columnspacing": 1,
     "date.converter": "concise",
 }
 
@@ -67,7 +67,7 @@ def drawing(chart: Chart, height: float = 2.7) -> Iterator[Axes]:
         axes = figure.add_subplot()
         yield axes
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+            figure.legend(loc="outside upper left", ncols=4, borderaxespad=0, handletextpad=0.5)
         buffer = io.StringIO()
         no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         figure.savefig(buffer, format="svg", transparent=True, metadata=no_metadata)

@@ -83,11 +83,11 @@ class _Page:
             head = Text.assemble(
                 (LABELS[status], "dim" if item.reason else COLOURS[status]),
                 (f" {group.rule}", "bold"),
-                f": {plain(item.subjects)}",
-                (f"  {plain(item.place)}" if item.place else "", "dim"),
+                f": {plain(item.title)}",
+                (f"  {plain(item.aside)}" if item.aside else "", "dim"),
             )
             yield from self.wrapped(head, 2)
-            for line in lines_of(item.first.message):
+            for line in lines_of(item.message):
                 yield from self.wrapped(line, 4)
             line_number = item.first.location and item.first.location.line
             for offset, code in enumerate(lines_of(item.source) if item.source else []):

@@ -1,0 +1,29 @@
+"""`hindcheck audit [DIR]`."""
+
+import argparse
+from typing import get_args
+
+from hindcheck.cli.output import add_output_options, publish
+from hindcheck.project import Part, audit_project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        nargs="?",
+        metavar="DIR",
+        help="the project's folder or its TOML file (default: the project that you are in)",
+    )
+    parser.add_argument(
+        "--skip",
+        choices=get_args(Part),
+        action="append",
+        default=[],
+        help="leave a part out; it is reported as not checked",
+    )
+    parser.add_argument("--python", metavar="PATH", help="the Python that runs every pipeline")
+    add_output_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    return publish(audit_project(options.path, skip=options.skip, python=options.python), options)

@@ -1,0 +1,174 @@
+"""A first hindcheck.toml, from the files in a project. Nothing of the project's is run."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from hindcheck.checking import check_with
+from hindcheck.codebase.sources import Codebase, Source, called_name
+from hindcheck.findings import AuditError
+from hindcheck.readers.options import CheckOptions
+from hindcheck.report.digest import plain
+
+TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".json"}
+LARGEST_TRIED = 20 * 2**20
+MOST_TRIED = 40
+MOST_ACTUALS = 6
+
+_FORECAST = re.compile(r"pred|forecast|fcst|y_?hat|(?<![a-z])cv_|cutoff|backtest", re.IGNORECASE)
+_RESULTS = re.compile(r"result|output|test", re.IGNORECASE)
+_MODELLING = re.compile(r"(fit|predict|forecast|cross_validation|polyfit|lstsq)(_\w+)?")
+_TRYING = CheckOptions()
+
+_OPENING = """\
+# What `hindcheck audit` checks. Paths are relative to this file.
+# A [[check]] takes the options of `hindcheck check`, and a [[probe]] those of `hindcheck probe`.
+"""
+_EXAMPLES = {
+    "check": '# [[check]]\n# files = "predictions.csv"\n# actuals = "prices.csv"\n',
+    "probe": '# [[probe]]\n# pipeline = "train.py"\n',
+}
+_CLOSING = """\
+# To live with a known finding, say why:
+# [[accept]]
+# rule = "skill"
+# subject = "lstm"
+# reason = "Kept as a teaching example."
+"""
+
+
+class Entry(NamedTuple):
+    table: str
+    keys: dict[str, str]
+    doubt: str = ""
+    """Why it is only offered, as a comment."""
+
+    @property
+    def subject(self) -> str:
+        return next(iter(self.keys.values()))
+
+    def __str__(self) -> str:
+        lines = [f"[[{self.table}]]", *(f"{k} = {_quoted(v)}" for k, v in self.keys.items())]
+        if self.doubt:
+            lines = [f"# {plain(line)}" for line in (self.doubt, *lines)]
+        return "".join(f"{line}\n" for line in lines)
+
+
+class Draft(NamedTuple):
+    entries: Sequence[Entry]
+    claims: str | None
+
+    def __str__(self) -> str:
+        parts = [_OPENING]
+        if self.claims:
+            several = sum(e.table == "check" and not e.doubt for e in self.entries) != 1
+            advice = "# Move this under the [[check]] that it is about:\n# " * several
+            parts.append(f"{advice}claims = {_quoted(self.claims)}\n")
+        for table, example in _EXAMPLES.items():
+            parts += [str(entry) for entry in self.entries if entry.table == table] or [example]
+        return "\n".join([*parts, _CLOSING])
+
+
+def draft(root: Path) -> Draft:
+    codebase = Codebase.read(root)
+    files = [file for file in codebase.files if not any(p[0] == "." for p in file.parts)]
+    with chdir(root):
+        checks = list(_checks([file for file in files if file.suffix.lower() in TABLES]))
+    claims = next((str(file) for file in files if file.name == "claims.toml"), None)
+    return Draft([*checks, *_probes(codebase)], claims)
+
+
+def _checks(tables: Sequence[PurePosixPath]) -> Iterator[Entry]:
+    """Tables that speak of forecasts, by name or in their header. Each is tried out."""
+    tables = [file for file in tables if not {"tests", "fixtures"} & set(file.parts)]
+    likely = [file for file in tables if _FORECAST.search(f"{file.name} {_header(file)}")]
+    possible = [file for file in tables if file not in likely and _RESULTS.search(str(file))]
+    others = [f for f in tables if f not in likely and _small(f) and f.suffix != ".json"]
+    for number, file in enumerate(likely + possible):
+        entry = Entry("check", {"files": str(file)})
+        if number >= MOST_TRIED or not _small(file):
+            entry = entry._replace(doubt="Not tried, to keep this quick.")
+        elif problem := _problem(file, None):
+            near = sorted(others, key=lambda other: other.parent != file.parent)[:MOST_ACTUALS]
+            fits = [f for f in near if file in likely and not _problem(file, f)]
+            if fits:
+                entry.keys["actuals"] = str(fits[0])
+            if len(fits) != 1:
+                choice = f"Which holds its actuals: {' or '.join(map(str, fits))}?"
+                entry = entry._replace(doubt=choice if fits else problem)
+        if file in likely or not entry.doubt:
+            yield entry
+
+
+def _small(file: PurePosixPath) -> bool:
+    return Path(file).stat().st_size <= LARGEST_TRIED
+
+
+def _header(file: PurePosixPath) -> str:
+    with Path(file).open("rb") as opened:
+        return opened.read(500).decode("latin-1")
+
+
+def _problem(file: PurePosixPath, actuals: PurePosixPath | None) -> str:
+    try:
+        check_with([str(file)], actuals and str(actuals), _TRYING, rules=())
+    except AuditError as error:
+        return str(error)
+    return ""
+
+
+def _probes(codebase: Codebase) -> Iterator[Entry]:
+    """Scripts and notebooks that make forecasts, themselves or through the project's modules."""
+    files = {file: list(cells) for file, cells in groupby(codebase.main_sources, lambda s: s.file)}
+    forecasting = {file.stem for file, cells in files.items() if any(map(_forecasts, cells))}
+    imported = {name for cells in files.values() for cell in cells for name in _imports(cell)}
+    for file, cells in files.items():
+        uses = {name for cell in cells for name in _imports(cell)}
+        if (any(map(_forecasts, cells)) or uses & forecasting) and any(map(_runs, cells)):
+            is_library = file.suffix == ".py" and file.stem in imported - uses
+            doubt = "Another file imports this one." * is_library
+            yield Entry("probe", {"pipeline": str(file)}, doubt)
+
+
+def _forecasts(source: Source) -> bool:
+    for node in source.nodes:
+        if isinstance(node, ast.Call) and _MODELLING.fullmatch(called_name(node)):
+            return True
+        if isinstance(node, ast.Assign) and _FORECAST.search(ast.unparse(node.targets[0])):
+            loads = isinstance(node.value, ast.Call) and "read" in called_name(node.value)
+            if not loads:
+                return True
+    return False
+
+
+def _imports(source: Source) -> Iterator[str]:
+    for node in source.nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
+            yield from (part for name in dotted for part in name.split("."))
+
+
+def _runs(source: Source) -> bool:
+    """Whether it does something when run, beyond defining things."""
+    acting = (ast.Expr, ast.If, ast.For, ast.While, ast.With, ast.Try)
+    return any(
+        isinstance(node, ast.Call)
+        and (
+            isinstance(statement, acting)
+            or _MODELLING.fullmatch(called_name(node))
+            or "read" in called_name(node)
+        )
+        for statement in (source.tree.body if source.tree else [])
+        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        for node in ast.walk(statement)
+    )
+
+
+def _quoted(text: str) -> str:
+    """A JSON string is a TOML string too."""
+    return json.dumps(text, ensure_ascii=False)

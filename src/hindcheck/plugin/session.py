@@ -1,0 +1,78 @@
+"""One pytest run with `--audit`. The audit runs once, and xdist's workers are sent its findings."""
+
+import json
+from collections.abc import Generator
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hindcheck.findings import AuditError
+from hindcheck.plugin.items import Findings, Record
+
+if TYPE_CHECKING:
+    from hindcheck.auditing import Audit
+
+
+@dataclass(eq=False)
+class AuditSession:
+    config: pytest.Config
+    audit: "Audit | None" = None
+    """Only in the main process."""
+
+    @cached_property
+    def records(self) -> list[Record]:
+        if hasattr(self.config, "workerinput"):
+            return list(json.loads(self.config.workerinput["hindcheck"]))
+        from hindcheck.plugin.records import records_of
+        from hindcheck.project import audit_project, join
+        from hindcheck.report.files import report_path, write_report
+
+        report = self.config.getoption("hindcheck_report")
+        try:
+            with chdir(self.config.invocation_params.dir):
+                report = report and report_path(report)
+                paths = dict.fromkeys(self.config.getoption("hindcheck_paths"))
+                self.audit = join([audit_project(path) for path in paths])
+                if report:
+                    write_report(self.audit, report)
+        except (AuditError, OSError) as error:
+            pytest.exit(f"hindcheck: {error}", returncode=2)
+        return records_of(self.audit)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        self.records  # noqa: B018 (before xdist starts its workers)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["hindcheck"] = json.dumps(self.records)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None]:
+        """Adds the items before `-k` and `-m` choose among them."""
+        parent = Findings.from_parent(
+            session, name="hindcheck", nodeid="hindcheck", records=self.records
+        )
+        items += session.genitems(parent)
+        return (yield)
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.audit is None:
+            return
+        from hindcheck.report import github
+        from hindcheck.report.digest import LABELS, Digest, plain
+
+        digest = Digest(self.audit)
+        terminalreporter.section("hindcheck")
+        terminalreporter.line(f"{LABELS[digest.status]}  {plain(digest.headline)}")
+        terminalreporter.line(digest.tally)
+        if github.in_actions():
+            with chdir(self.config.invocation_params.dir):
+                for line in github.annotations(self.audit):
+                    terminalreporter.line(line)
+                github.write_summary(self.audit)

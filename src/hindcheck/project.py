@@ -1,0 +1,147 @@
+"""Audit all that a project lists: its forecast files, claims, code and pipelines."""
+
+import glob
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import chdir
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from hindcheck.acceptance import accept
+from hindcheck.auditing import Audit, audit
+from hindcheck.claims import Claims, read_claims
+from hindcheck.config import Acceptance, Check, Config, Probe, load_config
+from hindcheck.findings import AuditError, Finding, Location, Status
+
+Part = Literal["check", "code", "probe"]
+
+
+class _Step(NamedTuple):
+    part: Part
+    subject: str
+    location: Location | None
+    run: Callable[[], Audit]
+
+
+def audit_project(
+    path: str | Path | None = None, *, skip: Collection[Part] = (), python: str | None = None
+) -> Audit:
+    """Audit the project in a folder, as its configuration says. `python` runs its pipelines.
+
+    A part that cannot be audited becomes an error among the findings, and the rest goes on.
+    """
+    config = load_config(path)
+    if python and os.sep in python:
+        python = str(Path(python).absolute())
+    # Subjects and acceptances then name files in the same way, wherever the audit is started.
+    with chdir(config.root):
+        steps = list(_steps(config, python))
+        parts = [_skipped(step) if step.part in skip else _run(step) for step in steps]
+    if all(step.part in skip for step in steps):
+        raise AuditError("Everything was skipped, so there is nothing to audit.")
+    whole = join(parts)
+    complete = not any(step.part in skip for step in steps) and not any(
+        finding.status is Status.ERROR for finding in whole.findings
+    )
+    findings = _with_acceptances(whole, config.acceptances, complete)
+    findings.sort(key=lambda finding: list(Status).index(finding.status))
+    return replace(whole, findings=[_seen_from_here(each, config.root) for each in findings])
+
+
+def _steps(config: Config, python: str | None) -> Iterator[_Step]:
+    names = dict.fromkeys([config.claims, *(check.claims for check in config.checks)])
+    stated = {name: read_claims(name) for name in names if name}
+    common = stated.get(config.claims or "", Claims())
+    if common.claims and [check.claims for check in config.checks] != [None]:
+        raise AuditError(
+            f"It is not clear which forecasts {config.claims} is about. Put "
+            f'claims = "{config.claims}" under the [[check]] that lists them.'
+        )
+    for check in config.checks:
+        inputs = common.inputs | stated.get(check.claims or "", Claims()).inputs
+        inputs.pop("methods", None)  # judged once, with the code
+        yield _Step("check", ", ".join(check.files), check.location, partial(_check, check, inputs))
+    methods = [method for claims in stated.values() for method in claims.methods or ()]
+    inputs = {"methods": list(dict.fromkeys(methods))} if methods else {}
+    inputs |= {"project": Path.cwd()} if config.code else {}
+    if inputs:
+        yield _Step("code", "the code", None, partial(audit, **inputs))
+    for probe in config.probes:
+        yield _Step("probe", probe.pipeline, probe.location, partial(_probe, probe, python))
+
+
+def _check(check: Check, inputs: dict[str, object]) -> Audit:
+    from hindcheck.checking import check_with
+
+    files: dict[str, None] = {}
+    for pattern in check.files:
+        found = [pattern] if Path(pattern).exists() else glob.glob(pattern, recursive=True)  # noqa: PTH207
+        if not found:
+            raise AuditError(f"No file matches {pattern}.")
+        is_actuals = [check.actuals and Path(name) == Path(check.actuals) for name in found]
+        files |= {n: None for n, skip in sorted(zip(found, is_actuals, strict=True)) if not skip}
+    return check_with(list(files) or check.files, check.actuals, check.options, **inputs)
+
+
+def _probe(entry: Probe, python: str | None) -> Audit:
+    from hindcheck.probe import Script, probe
+
+    options = entry.model_dump(exclude_defaults=True) | ({"python": python} if python else {})
+    target, locate = options.pop("pipeline"), not options.pop("no_locate", False)
+    own = {each.name: options.pop(each.name) for each in fields(Script) if each.name in options}
+    result = probe(Script(target, **own), locate=locate, progress=sys.stderr.isatty(), **options)
+    return audit(probe=result, notes=result.inferred)
+
+
+def _run(step: _Step) -> Audit:
+    try:
+        part = step.run()
+    except AuditError as error:
+        rule = "lookahead" if step.part == "probe" else "input"
+        return Audit([Finding(rule, Status.ERROR, step.subject, str(error), "", step.location)])
+    # Among several parts, a note has to say what it is about.
+    files = list({scored.forecasts.file: None for scored in part.scored})
+    about = files[0] if len(files) == 1 else step.subject
+    known = tuple(f"{file}: " for file in (about, *files))
+    notes = [note if note.startswith(known) else f"{about}: {note}" for note in part.notes]
+    return replace(part, notes=notes)
+
+
+def _skipped(step: _Step) -> Audit:
+    rule = "lookahead" if step.part == "probe" else "input"
+    message = f"It was left out by --skip {step.part}."
+    return Audit([Finding(rule, Status.NOT_CHECKED, step.subject, message)])
+
+
+def join(parts: Sequence[Audit]) -> Audit:
+    return Audit(
+        findings=[finding for part in parts for finding in part.findings],
+        scored=[scored for part in parts for scored in part.scored],
+        notes=[note for part in parts for note in part.notes],
+        runs=sum(part.runs for part in parts),
+        probes=[probe for part in parts for probe in part.probes],
+    )
+
+
+def _with_acceptances(
+    whole: Audit, acceptances: Sequence[Acceptance], complete: bool
+) -> list[Finding]:
+    sources = {id(probe.finding): probe.leak.source for probe in whole.probes if probe.leak}
+    findings, used = [], set()
+    for finding in whole.findings:
+        matching = [a for a in acceptances if a.matches(finding, sources.get(id(finding), ""))]
+        findings.append(accept(finding, matching[0].reason) if matching else finding)
+        used.update(matching)
+    # After a part that did not run, an unused acceptance may well be needed again.
+    unused = [each for each in acceptances if each not in used]
+    return findings + list(audit(unused_acceptances=unused).findings if complete else ())
+
+
+def _seen_from_here(finding: Finding, root: Path) -> Finding:
+    if finding.location is None or root == Path():
+        return finding
+    file = os.path.normpath(root / finding.location.file)
+    return replace(finding, location=replace(finding.location, file=file))
