@@ -8,6 +8,10 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
+# On GitHub, every command under test would otherwise annotate the real job.
+for variable in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+    os.environ.pop(variable, None)
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 

@@ -192,6 +192,12 @@ def test_every_rule_explains_its_fix(name, capsys):
     assert "Fix" in capsys.readouterr().out
 
 
+def test_the_manual_lists_the_rules_as_they_are(capsys, pytestconfig):
+    main(["explain", "--all"])
+    manual = (pytestconfig.rootpath / "docs/rules.md").read_text(encoding="utf-8")
+    assert manual == capsys.readouterr().out, "run: hindcheck explain --all > docs/rules.md"
+
+
 def test_explain_suggests_the_nearest_rule(capsys):
     assert main(["explain", "look-ahead"]) == 2
     assert "Did you mean lookahead?" in capsys.readouterr().err

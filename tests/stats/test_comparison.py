@@ -30,7 +30,7 @@ def test_hln_at_one_step_is_students_t_test():
 
 
 def test_ewc_follows_its_definition():
-    values = np.random.default_rng(0).normal(0.2, 1, 208)
+    values = np.convolve(np.random.default_rng(0).normal(0.2, 1, 227), np.ones(20), "valid")
     time, df = np.arange(208) + 0.5, 5  # 208 / (2 * 20)
     waves = [np.sqrt(2 / 208) * np.cos(np.pi * j * time / 208) @ values for j in range(1, df + 1)]
     result = stats.ewc(values, horizon=20)
@@ -38,6 +38,11 @@ def test_ewc_follows_its_definition():
     assert result.statistic == pytest.approx(
         values.mean() / np.sqrt(np.mean(np.square(waves)) / 208)
     )
+
+
+def test_ewc_is_never_bolder_than_a_plain_t_test():
+    values = np.random.default_rng(0).normal(size=(200, 150))
+    assert (stats.ewc(values).p_value >= stats.hln(values).p_value).all()
 
 
 @pytest.mark.parametrize(("series", "draws"), [(1, 1500), (5, 800)])

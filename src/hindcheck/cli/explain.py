@@ -9,10 +9,19 @@ from hindcheck.rules import RULES
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rule", nargs="?", help="leave out to list every rule")
+    parser.add_argument("--all", action="store_true", help="explain every rule, in Markdown")
+
+
+def manual() -> str:
+    head = "# The rules\n\nWritten by `hindcheck explain --all > docs/rules.md`."
+    sections = [f"## {name}\n\n{RULES[name].explanation}" for name in sorted(RULES)]
+    return "\n\n".join([head, *sections])
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.rule is None:
+    if options.all:
+        print(manual())
+    elif options.rule is None:
         width = max(map(len, RULES))
         print("\n".join(f"{name:{width}}  {RULES[name].summary}" for name in sorted(RULES)))
     elif options.rule in RULES:

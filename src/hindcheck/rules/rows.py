@@ -124,7 +124,7 @@ def in_sample(scored: Scored, train_end: Any = None) -> Verdict | None:
     target lies on or before the stated end of training. It also fails when, on a random-walk series
     of 100 rows or more, the first part removes over 30% of the baseline's error and the rest
     nothing, as when fitted errors are 0.4 times the honest ones. It warns when the forecasts begin
-    with the very first actual and run on past the last.
+    with the very first row of the actuals file.
 
     Fix: keep only rows after the end of training, and state that date.
     """
@@ -150,14 +150,13 @@ def in_sample(scored: Scored, train_end: Any = None) -> Verdict | None:
         )
     if train_end is not None and sample.dated:
         return Verdict(Status.PASS, "Every target lies after the stated end of training.")
-    history, whole = sample.history, scored.benchmark.whole
-    start, end = whole.target.min(), whole.target.max()
-    if history.separate and start <= history.time.min() and end > history.time.max():
+    history, start = sample.history, scored.benchmark.whole.target.min()
+    if history.separate and start <= history.time.min():
         message = (
-            f"There is no history before the first forecast ({wording.when(start)}), and the "
-            "forecasts run on past the last actual: the scored rows are probably fitted values."
+            f"There is no history before the first forecast ({wording.when(start)}). If the model "
+            "was trained on these actuals, the scored rows are fitted values, not forecasts."
         )
-        return Verdict(Status.WARN, message, fix)
+        return Verdict(Status.WARN, message, f"{fix} State that date with --train-end.")
     return None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft, special
 
-from hindcheck.arrays import Floats, floats, ratio
+from hindcheck.arrays import Floats, Ints, floats, ratio
 
 Test = Literal["ewc", "hln"]
 
@@ -24,7 +24,7 @@ class MeanTest:
 
     mean: Floats
     standard_error: Floats
-    df: int
+    df: int | Ints
 
     @property
     def statistic(self) -> Floats:
@@ -49,7 +49,7 @@ def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
     values = floats(differential)
     n = values.shape[-1]
     centred = values - values.mean(axis=-1, keepdims=True)
-    variance = np.square(centred).sum(axis=-1)
+    variance = np.einsum("...i,...i", centred, centred)
     for lag in range(1, horizon):
         products = centred[..., lag:] * centred[..., :-lag]
         variance += 2 * (1 - lag / horizon) * products.sum(axis=-1)
@@ -58,12 +58,22 @@ def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
 
 
 def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
-    """The equal-weighted cosine test: the variance comes from the slowest `df` cosine waves."""
+    """The equal-weighted cosine test: the variance comes from the slowest few cosine waves.
+
+    So few waves can be small by chance, so it never claims more than a plain t-test would.
+    """
     values = floats(differential)
     n = values.shape[-1]
     df = max(1, int(min(0.4 * n ** (2 / 3), 2 * n ** (1 / 3), n / (2 * horizon))))
     waves = fft.dct(values, norm="ortho")[..., 1 : df + 1]
-    return MeanTest(values.mean(axis=-1), np.sqrt(np.square(waves).mean(axis=-1) / n), df)
+    plain = hln(values)
+    slow = MeanTest(plain.mean, np.sqrt(np.square(waves).mean(axis=-1) / n), df)
+    bolder = slow.p_value < plain.p_value
+    return MeanTest(
+        plain.mean,
+        np.where(bolder, plain.standard_error, slow.standard_error),
+        np.where(bolder, plain.df, df),
+    )
 
 
 def diebold_mariano(differential: ArrayLike, horizon: int = 1, test: Test = "ewc") -> MeanTest:

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hindcheck.arrays import Floats, floats
+from hindcheck.extras import from_extra
 
 BOOTSTRAP_DRAWS = 2000
 
@@ -31,7 +32,8 @@ def model_confidence_set(
 
     The 95% set is the models at 0.05 or above. Needs the `arch` package.
     """
-    from arch.bootstrap import MCS
+    with from_extra("audits"):
+        from arch.bootstrap import MCS
 
     # arch cannot rank two models with the same losses, so twins share one p-value.
     twin = {name: next(o for o in losses if losses[o].equals(losses[name])) for name in losses}
@@ -49,7 +51,8 @@ def superior_predictive_ability(
     baseline_loss: ArrayLike, losses: pd.DataFrame, horizon: int = 1, seed: int = 0
 ) -> float:
     """Hansen's p-value that none of the models beats the baseline. Needs the `arch` package."""
-    from arch.bootstrap import SPA
+    with from_extra("audits"):
+        from arch.bootstrap import SPA
 
     baseline = floats(baseline_loss)
     rivals = losses.loc[:, losses.ne(baseline, axis=0).any()]
