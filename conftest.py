@@ -4,4 +4,5 @@ pytest_plugins = [
     "fixtures.chain",
     "fixtures.ledger_plugin",
     "fixtures.thesis.plugin",
+    "fixtures.revisit.plugin",
 ]
