@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,4 +63,5 @@ def leaky():
     def centred(prices):
         return prices.rolling(5, center=True).mean().shift(1).iloc[200:]
 
-    return audit(probe=probe(Pipeline(centred, prices, dated_by="target")))
+    pipeline = Pipeline(centred, prices, dated_by="target")
+    return cache(lambda **options: audit(probe=probe(pipeline, **options)))

@@ -44,9 +44,10 @@ def test_the_page_needs_nothing_else_and_names_stay_text(page):
 
 
 def test_a_leak_shows_where_the_runs_part(leaky):
-    html = to_html(leaky)
-    assert titles(html) == ["Where the two runs part", "How far the past moved"]
+    html = to_html(leaky())
+    assert titles(html) == ["Where the two runs part"]
     assert re.search(r'<span data-line="\d+">.*center=True', html)
+    assert "It moved at 2 of 50 origins." in to_html(leaky(cut="2020-12-15"))
 
 
 @pytest.mark.parametrize(
@@ -73,14 +74,14 @@ def test_odd_forecasts_can_be_drawn(rows):
 
 def test_a_report_replaces_only_a_report(tmp_path, leaky):
     for name in ("a.html", "a.md", "deep/a.json"):
-        write_report(leaky, tmp_path / name)
+        write_report(leaky(), tmp_path / name)
         write_report(audit(), tmp_path / name)
         assert "centred" not in (tmp_path / name).read_text(encoding="utf-8")
     (tmp_path / "README.md").write_text("# Mine")
     with pytest.raises(AuditError, match="not overwritten"):
-        write_report(leaky, tmp_path / "README.md")
+        write_report(leaky(), tmp_path / "README.md")
     with pytest.raises(AuditError, match=r"ends in \.html"):
-        write_report(leaky, tmp_path / "a.csv")
+        write_report(leaky(), tmp_path / "a.csv")
 
 
 def test_no_earlier_pass_survives_a_refusal(tmp_path):

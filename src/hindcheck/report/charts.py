@@ -1,10 +1,8 @@
 """The charts that show why a verdict is what it is."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -14,9 +12,6 @@ from hindcheck.arrays import Ints, Times, ratio
 from hindcheck.report import tables
 from hindcheck.report.svg import BAD, GOOD, INK, MODEL, MUTED, RULE, Chart, drawing, label
 from hindcheck.scores import ENOUGH_ROWS, Scored, rows_of
-
-if TYPE_CHECKING:
-    from hindcheck.probe import Leak
 
 POINTS = 750
 """More than this many points on a line cannot be told apart."""
@@ -235,46 +230,3 @@ def _skill_by_horizon(scored: Scored, name: str, loss: str) -> Chart:
         axes.set(xlabel="horizon", ylabel="relative loss")
         axes.margins(x=0.06)
     return chart
-
-
-def of_leak(leak: "Leak") -> Iterator[Chart]:
-    runs = leak.runs
-    # A panel has several forecasts an origin: the one that moved most stands for them.
-    gap = (runs["altered"] - runs["control"]).where(np.isfinite(runs["altered"]))
-    runs = runs.assign(gap=gap, size=gap.abs().fillna(0), step=pd.factorize(runs["origin"])[0])
-    runs = runs.loc[runs.groupby("step")["size"].idxmax()]
-    early = runs[runs["made_by_cut"]]
-    cut = early["step"].max()
-    centre = early["step"].iloc[int(early["size"].argmax())]
-    near = runs[(runs["step"] - cut).between(-CLOSE_UP, CLOSE_UP // 4)]
-
-    def origins(axes: Axes, rows: pd.DataFrame) -> None:
-        ticks = rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 7).astype(int)[1::2])]
-        axes.set_xticks(ticks["step"], [label(str(origin)) for origin in ticks["origin"]])
-        axes.set_xlabel("when the forecast was made")
-
-    chart = Chart(
-        "Where the two runs part",
-        f"The pipeline ran on the real data, and again with the data after {leak.cut} altered. "
-        "Left of the dashed line the two runs must be the same.",
-    )
-    with drawing(chart) as axes:
-        axes.plot(near["step"], near["control"], color=INK, lw=1, label="real data")
-        axes.plot(near["step"], near["altered"], color=BAD, label="future altered")
-        axes.axvline(cut + 0.5, color=MUTED, ls="--", lw=0.9)
-        origins(axes, near)
-    yield chart
-
-    moved = int((early["size"] > 0).sum())
-    chart = Chart(
-        "How far the past moved",
-        f"The change in each forecast made by {leak.cut}, which should be zero throughout. It "
-        f"moved at {moved:,} of {wording.count(len(early), 'origin')}.",
-    )
-    with drawing(chart) as axes:
-        shown = early[(early["step"] - centre).abs() <= max(CLOSE_UP // 2, min(moved, POINTS // 2))]
-        axes.axhline(0, color=MUTED, lw=0.6)
-        axes.vlines(shown["step"], 0, shown["gap"], color=BAD, lw=min(4, 200 / len(shown)))
-        axes.plot(shown["step"], shown["gap"], ".", color=BAD, ms=3)
-        origins(axes, shown)
-    yield chart

@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from hindcheck.auditing import Audit
 from hindcheck.findings import Status
-from hindcheck.report import charts, tables
+from hindcheck.report import charts, leak_charts, tables
 from hindcheck.report.digest import LABELS, Digest, Item, lines_of, plain
 from hindcheck.report.svg import Chart
 from hindcheck.rules import RULES
@@ -47,9 +47,9 @@ def to_html(audit: Audit, *, verbose: bool = False) -> str:
     models = _worth_drawing(audit)
     drawn = models[: DRAWN_MODELS_IF_VERBOSE if verbose else DRAWN_MODELS]
 
-    def leak_charts(item: Item) -> list[Chart]:
+    def charts_of(item: Item) -> list[Chart]:
         leak = digest.leak_of(item.first)
-        return list(charts.of_leak(leak)) if leak else []
+        return list(leak_charts.of_leak(leak)) if leak else []
 
     return (
         templates()
@@ -63,7 +63,7 @@ def to_html(audit: Audit, *, verbose: bool = False) -> str:
             skill=list(charts.skill(audit.scored)) if audit.scored else [],
             portraits=[Portrait(names[s], s, list(charts.of_model(s))) for s in drawn],
             undrawn=len(models) - len(drawn),
-            leak_charts=leak_charts,
+            charts_of=charts_of,
             lines_of=lines_of,
         )
     )
