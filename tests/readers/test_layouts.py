@@ -108,8 +108,8 @@ def test_series_side_by_side(names, walk, reading):
 def test_series_under_a_two_row_header(walk, saved, reading):
     parts = {name: walk(seed=seed).set_index("Date") for seed, name in enumerate(["Oil", "Gold"])}
     result = reading(saved(pd.concat(parts, axis=1).to_csv()))
-    assert result.sample.names == ("Gold", "Oil")
-    assert result.sample.actual[120:] == pytest.approx(walk()["Actual"])
+    assert result.sample.names == ("Oil", "Gold")
+    assert result.sample.actual[:120] == pytest.approx(walk()["Actual"])
 
 
 def test_actuals_and_forecasts_in_one_column(walk, reading, figures):

@@ -118,8 +118,8 @@ def test_yfinance_with_several_tickers(order, walk, saved, reading, figures):
     assert reading(one, path).figures == figures(walk(seed=1))
     assert reading(one, download).figures == figures(walk(seed=1))
     both = reading(one.assign(AAPL_predicted=walk()["Predicted"]), path).sample
-    assert both.names == ("AAPL", "MSFT")
-    assert both.actual[:120] == pytest.approx(walk()["Actual"])
+    assert both.names == ("MSFT", "AAPL")
+    assert both.actual[120:] == pytest.approx(walk()["Actual"])
 
 
 def test_close_or_adjusted_close(walk, reading, figures):

@@ -44,10 +44,12 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
             codes = np.zeros(len(time), np.int64) if series is None else series[known]
             parts = [(codes, _candidates(actuals, free, rows, source))]
         else:
+            in_file_name = w.grouped_by_label([Path(actuals.name).stem], names)
+            columns = w.grouped_by_label(free, names) or dict.fromkeys(in_file_name, free)
             parts = [
                 (np.full(len(time), code), _candidates(actuals, own, rows, source))
                 for code, name in enumerate(names)
-                if (own := _columns_of(name, actuals, free, names))
+                if (own := columns.get(name))
             ]
         if not any((codes >= 0).any() for codes, _ in parts):
             raise AuditError(f"it holds none of the series {listed(names)}.")
@@ -134,12 +136,6 @@ def _hints(rows: Rows, source: Table) -> list[str]:
     """Names that may say what the forecasts are of."""
     own = [*rows.columns.forecasts, rows.columns.actual or "", *rows.constants.values()]
     return [*own, Path(source.name).stem]
-
-
-def _columns_of(series: str, actuals: Table, free: list[str], all_: "pd.Index[str]") -> list[str]:
-    longer = [name for name in all_ if name != series and holds(name, series)]
-    own = [n for n in free if holds(n, series) and not any(holds(n, other) for other in longer)]
-    return own or (free if holds(Path(actuals.name).stem, series) else [])
 
 
 def _candidates(actuals: Table, free: list[str], rows: Rows, source: Table) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hindcheck.findings import AuditError
 from hindcheck.readers.table import Table
-from hindcheck.readers.words import FORECAST, Vocabulary, listed, words
+from hindcheck.readers.words import FORECAST, Vocabulary, listed, squashed, words
 
 _LOWER = Vocabulary("lower lo lb lwr lcl lci (ci|pi|conf|interval)_low")
 _UPPER = Vocabulary("upper hi ub upr ucl uci (ci|pi|conf|interval)_high")
@@ -70,7 +70,7 @@ def _explain_unstated(table: Table, pair: dict[int, str]) -> None:
 
 def _owner(name: str) -> str:
     bound = _parse(name)
-    return bound.owner if bound else _MEAN.strip(FORECAST.strip(name))
+    return bound.owner if bound else squashed(_MEAN.strip(FORECAST.strip(name)))
 
 
 def _parse(name: str) -> Bound | None:
@@ -81,14 +81,14 @@ def _parse(name: str) -> Bound | None:
             rest = _FILLER.strip(vocabulary.strip(text)).replace("%", "").strip()
             number = re.search(r"(?:^| )(\d\d(?:\.\d+)?|\d\.\d+|5)$|^(\d\d) ", rest)
             owner = FORECAST.strip(rest.replace(number[0], " ") if number else rest)
-            return Bound(owner, side, float(number[0]) if number else None)
+            return Bound(squashed(owner), side, float(number[0]) if number else None)
     if quantile := _QUANTILE.search(text):
         digits = next(filter(None, quantile.groups()))
         # q025 and q975 leave out the "0.".
         level = float(f"0.{digits}" if re.fullmatch(r"\d{3}", digits) else digits)
         percent = level >= 1 or quantile[3]
         owner = FORECAST.strip(text.replace(quantile[0], " "))
-        return Bound(owner, 0, level / 100 if percent else level)
+        return Bound(squashed(owner), 0, level / 100 if percent else level)
     return None
 
 

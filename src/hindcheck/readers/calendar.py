@@ -55,6 +55,8 @@ class Calendar:
         """The last time at or before each, unless a later value may be missing from the calendar."""
         row = self._timeline.latest(series, time)
         known = self.time[row]
+        if ((row < 0) | (known == time)).all():
+            return time
         if time.dtype.kind == "M" and self.step >= DAY and not has_weekends(self.time):
             days = (each.astype("datetime64[D]") + DAY for each in (known, time))
             fresh = np.busday_count(*days) == 0

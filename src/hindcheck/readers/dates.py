@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from hindcheck.arrays import Ints
 from hindcheck.findings import AuditError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -17,8 +20,11 @@ _DATE = re.compile(
     | \d{{4}}[-/\ ]{_MONTH}""",
     re.VERBOSE | re.IGNORECASE,
 )
-_OFFSET = r"(?i)(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|GMT|(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?)$"
-_CLOCK = r"(?i)[T ,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([AP])M)?$"
+_OFFSET = (
+    r"(?i)^(?P<local>.*:\d\d(?:\.\d+)?) ?"
+    r"(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d:?(?:\d\d)?)$"
+)
+_CLOCK = r"(?i)^(?P<day>.*?)[T ,]+(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]M)?)$"
 
 # Each is tried on the date without its time of day, with `/` for every separator.
 _SPELLINGS = (
@@ -49,12 +55,15 @@ def from_text(cells: "pd.Index[str]", spelling: str | None = None) -> pd.Datetim
             raise AuditError(f"--date-format {spelling} is no format: {error}.") from error
         if stated.notna().all():
             return stated
-    if not cells.str.contains(r":\d\d.*[-+Zz]|UTC|GMT").any():
-        return _local(cells, spelling)
-    parts = cells.str.extract(_OFFSET).to_numpy(dtype=object, na_value="0")
-    sign = np.where(parts[:, 1] == "-", -1, 1)
-    minutes = sign * (60 * parts[:, 2].astype(int) + parts[:, 3].astype(int))
-    local = _local(cells.str.replace(_OFFSET, r"\1", regex=True), spelling)
+    times, codes, offsets = _split(cells, _OFFSET)
+    local = _local(times, spelling)
+    if offsets == [""]:
+        return local
+    if "" in offsets:
+        raise AuditError(
+            f"{cells[codes == offsets.index('')][0]!r} has no time zone, unlike others."
+        )
+    minutes = np.array([_minutes(offset) for offset in offsets])[codes]
     if np.abs(minutes).max() >= 24 * 60:
         raise AuditError(f"{cells[np.abs(minutes).argmax()]!r} has no real time zone.")
     if np.ptp(minutes) and (local - local.normalize()).nunique() == 1:
@@ -88,13 +97,31 @@ def _local(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:
         iso = pd.to_datetime(cells, format="ISO8601", errors="coerce")
         if iso.notna().all():
             return iso
-    clock = cells.str.extract(_CLOCK)
-    hours, minutes, seconds = (clock[n].astype(float).fillna(0).to_numpy() for n in range(3))
-    half = clock[3].fillna("").astype(str).str.upper().to_numpy()
-    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "P"))
-    codes, days = pd.factorize(cells.str.replace(_CLOCK, "", regex=True))
-    since_midnight = pd.to_timedelta(3600 * hours + 60 * minutes + seconds, unit="s")
-    return _days(pd.Index(days), spelling)[codes] + since_midnight
+    dates, clock_codes, clocks = _split(cells, _CLOCK)
+    codes, days = pd.factorize(dates)
+    since_midnight = pd.to_timedelta([_seconds(clock) for clock in clocks], unit="s")
+    return _days(pd.Index(days), spelling)[codes] + since_midnight[clock_codes]
+
+
+def _split(cells: "pd.Index[str]", pattern: str) -> tuple["pd.Index[str]", Ints, list[str]]:
+    """Each cell's first group, then its second as codes into a list. Without a match that is ""."""
+    whole = pa.array(cells, pa.string())
+    head, tail = pc.extract_regex(whole, pattern).flatten()
+    endings = tail.fill_null("").dictionary_encode()
+    heads = pd.Index(pc.coalesce(head, whole).to_pandas())
+    return heads, endings.indices.to_numpy(), endings.dictionary.to_pylist()
+
+
+def _minutes(offset: str) -> int:
+    digits = re.sub(r"\D", "", offset).ljust(4, "0")
+    return (60 * int(digits[:2]) + int(digits[2:])) * (-1 if "-" in offset else 1)
+
+
+def _seconds(clock: str) -> float:
+    hours, minutes, seconds = [*map(float, re.findall(r"[\d.]+", clock)), 0, 0, 0][:3]
+    if clock.upper().endswith("M"):
+        hours = hours % 12 + 12 * ("P" in clock.upper())
+    return 3600 * hours + 60 * minutes + seconds
 
 
 def _days(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:

@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hindcheck.findings import AuditError
+from hindcheck.forecasts import Forecasts
 from hindcheck.readers.calendar import DAY
 from hindcheck.readers.echoes import could_be_path, follows_closely, reacts
 from hindcheck.readers.layouts.horizon_columns import horizon_in
 from hindcheck.readers.samples import Reading
 from hindcheck.readers.timing import series_codes
 from hindcheck.readers.words import RETURN, listed
-from hindcheck.scores import Scored, score
+from hindcheck.scores import Outcome, Scored, score
 
 MAX_ROWS = 40_000
 """A larger file is tried on its first series, as many as make up this many rows."""
 LONGEST_PATH = 365
 """Forecasts that start with the first actual and run longer than this are no single path."""
 
+_NOT_LOSING: tuple[Outcome, ...] = ("better", "tie", "identical", "untested")
 _VERDICTS = {
     "better": "beats",
     "worse": "loses to",
@@ -35,7 +38,10 @@ class Doubt:
     options: dict[str, Any]
     reading: str
     fix: str
-    models: list[str]
+    models: list[Forecasts]
+    """Those that could have been made that way."""
+    unless: tuple[Outcome, ...] = ()
+    """Outcomes one step ahead that make this reading implausible."""
 
 
 def question(reading: Reading, name: str, notes: list[str]) -> None:
@@ -43,28 +49,60 @@ def question(reading: Reading, name: str, notes: list[str]) -> None:
     if not reading.timing.assumed:
         return
     reading = _part_of(reading)
-    if not _is_suspect(reading, name):
-        return
-    ours = _scores(reading)
-    _refuse_thinned(reading, ours)
-    for doubt in _doubts(reading, ours, name):
-        theirs = _scores(reading.but(**doubt.options)) if doubt.models else {}
-        pairs = [(ours[model], theirs[model]) for model in doubt.models if model in theirs]
+    if reading.sample.repeated.mean() > 0.1:
+        return  # The rule on duplicates fails it under any reading.
+    scores = cache(lambda: _scores(reading))
+    if _is_thinned(reading):
+        _refuse_wins(scores())
+    for doubt in _doubts(reading, name):
+        ours = [scores()[each.model] for each in doubt.models if each.model in scores()]
+        ours = [scored for scored in ours if scored.pooled.outcome not in doubt.unless]
+        theirs = _scores(reading.but(**doubt.options)) if ours else {}
+        pairs = [(scored, theirs[scored.model]) for scored in ours if scored.model in theirs]
         if changed := [(a, b) for a, b in pairs if _weight(a) != _weight(b)]:
             first, other = changed[0]
             apart = " Use --forecast or --where to audit models of each kind apart."
             raise AuditError(
                 f"it does not state its horizon, and the verdict on "
-                f"{listed(a.model for a, _ in changed)} depends on it. One step ahead, "
+                f"{listed((a.model for a, _ in changed), 4)} depends on it. One step ahead, "
                 f"{first.model} {_verdict(first)}; {doubt.reading}, it {_verdict(other)}. "
                 f"Say {doubt.fix}, or --horizon 1 if each forecast knew the value just before it."
-                + (apart if len(doubt.models) < len(ours) and "once" in doubt.fix else "")
+                + (apart if len(doubt.models) < len(scores()) else "")
             )
         if pairs:
             notes.append(
                 f"the horizon is in doubt, but not the verdict: {doubt.reading}, "
                 f"{pairs[0][1].model} {_verdict(pairs[0][1])}."
             )
+
+
+def _doubts(reading: Reading, name: str) -> Iterator[Doubt]:
+    sample, models = reading.sample, _forecasts(reading)
+    if (steps := _named_horizon(reading, name)) and steps < len(reading.calendar.time):
+        text = f"{steps} steps ahead, as its names suggest"
+        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", models)
+    if sample.kind == "return":
+        return
+    named = all(map(RETURN, reading.rows.columns.forecasts))
+    if named and not reading.options.kind and np.nanmin(sample.actual, initial=0) < 0:
+        fix = "--kind return with the --horizon that the returns span"
+        yield Doubt({"kind": "return"}, "as returns, against zero", fix, models)
+    if _is_intraday(reading):
+        reach = min(10, int(DAY / reading.calendar.step) // 2)
+        deaf = [model for model in models if not reacts(model, reach)]
+        text = "with one origin a day"
+        yield Doubt({"origin_every": "1D"}, text, "--origin-every 1D", deaf, ("better",))
+    if (steps := _stride(reading)) > 1:
+        loose = [model for model in models if not follows_closely(model)]
+        text = f"{steps} steps ahead, as its dates are spaced"
+        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", loose, _NOT_LOSING)
+    history = reading.history
+    untrained = history and history.time.min() >= sample.target.min()
+    if not (untrained and sample.tracks.sizes.max() > LONGEST_PATH):
+        paths = list(filter(could_be_path, models))
+        text = "as one path from a single origin"
+        fix = "--origin-every once (or how often it was renewed)"
+        yield Doubt({"origin_every": "once"}, text, fix, paths, _NOT_LOSING)
 
 
 def _part_of(reading: Reading) -> Reading:
@@ -76,23 +114,13 @@ def _part_of(reading: Reading) -> Reading:
     return replace(reading, rows=reading.rows.take(rows))
 
 
-def _is_suspect(reading: Reading, name: str) -> bool:
-    """A quick look that spares most files the cost of being scored twice."""
-    sample = reading.sample
-    if sample.repeated.mean() > 0.1:
-        return False  # The rule on duplicates fails it under any reading.
-    if _is_intraday(reading) or _is_thinned(reading) or _named_horizon(reading, name):
-        return True
-    limit = np.nanmean(np.abs(sample.move)) if not np.isnan(sample.move).all() else np.inf
-    errors = (np.abs(m.point[sample.table_order] - sample.actual) for m in reading.rows.models)
-    losing = any(np.nansum(e) > limit * np.count_nonzero(~np.isnan(e)) for e in errors)
-    return losing or (sample.kind == "level" and any(map(RETURN, reading.rows.columns.forecasts)))
+def _forecasts(reading: Reading) -> list[Forecasts]:
+    models = (model for model in reading.rows.models if not model.is_baseline)
+    return [model for model in reading.forecasts(models, None) if len(model.sample)]
 
 
 def _scores(reading: Reading) -> dict[str, Scored]:
-    models = [model for model in reading.rows.models if not model.is_baseline]
-    options = reading.options
-    scored = score(reading.forecasts(models, None), test=options.test, loss=options.loss)
+    scored = score(_forecasts(reading), test=reading.options.test, loss=reading.options.loss)
     return {each.model: each for each in scored}
 
 
@@ -106,33 +134,6 @@ def _verdict(scored: Scored) -> str:
         f"{_VERDICTS[pooled.outcome]} {scored.benchmark.title} "
         f"with relative MAE {pooled.relative_mae:.2f}"
     )
-
-
-def _doubts(reading: Reading, ours: dict[str, Scored], name: str) -> Iterator[Doubt]:
-    sample = reading.sample
-    losers = [model for model, scored in ours.items() if _weight(scored) < 0]
-    if (steps := _named_horizon(reading, name)) and steps < len(reading.calendar.time):
-        text = f"{steps} steps ahead, as its names suggest"
-        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", list(ours))
-    if sample.kind == "return":
-        return
-    if all(map(RETURN, reading.rows.columns.forecasts)) and np.nanmin(sample.actual) < 0:
-        fix = "--kind return with the --horizon that the returns span"
-        yield Doubt({"kind": "return"}, "as returns, against zero", fix, list(ours))
-    if _is_intraday(reading):
-        reach = min(10, int(DAY / reading.calendar.step) // 2)
-        blind = [m for m, s in ours.items() if _weight(s) < 1 and not reacts(s, reach)]
-        yield Doubt({"origin_every": "1D"}, "with one origin a day", "--origin-every 1D", blind)
-    if (steps := _stride(reading)) > 1:
-        blind = [model for model in losers if not follows_closely(ours[model])]
-        text = f"{steps} steps ahead, as its dates are spaced"
-        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", blind)
-    history = sample.history
-    untrained = history.separate and history.time.min() >= sample.target.min()
-    if not (untrained and sample.tracks.sizes.max() > LONGEST_PATH):
-        paths = [model for model in losers if could_be_path(ours[model])]
-        fix = "--origin-every once (or how often it was renewed)"
-        yield Doubt({"origin_every": "once"}, "as one path from a single origin", fix, paths)
 
 
 def _is_intraday(reading: Reading) -> bool:
@@ -158,15 +159,12 @@ def _is_thinned(reading: Reading) -> bool:
     gaps, step = reading.calendar.gaps, reading.calendar.step
     if reading.history or "last" in reading.rows.frame or not reading.sample.dated or not len(gaps):
         return False
-    if DAY < step < 6 * DAY:
-        return True
     uneven = np.mean((gaps > 1.6 * step) | (gaps < step / 1.6))
-    return bool(uneven > 0.4)
+    return reading.sample.kind == "level" and bool(DAY < step < 6 * DAY or uneven > 0.4)
 
 
-def _refuse_thinned(reading: Reading, ours: dict[str, Scored]) -> None:
-    winners = [model for model, scored in ours.items() if _weight(scored) > 0]
-    if winners and reading.sample.kind == "level" and _is_thinned(reading):
+def _refuse_wins(ours: dict[str, Scored]) -> None:
+    if winners := [model for model, scored in ours.items() if _weight(scored) > 0]:
         raise AuditError(
             f"its dates skip some of the series, so the previous row may be a stale baseline that "
             f"{listed(winners)} beats too easily: give the whole series with --actuals, or say "

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hindcheck.arrays import Floats, ratio
-from hindcheck.scores import Scored
+from hindcheck.arrays import Floats, kept, ratio
+from hindcheck.forecasts import Forecasts
 
 
 def correlations(left: Floats, right: Floats) -> Floats:
@@ -13,12 +13,12 @@ def correlations(left: Floats, right: Floats) -> Floats:
     return np.fft.irfft(spectra[0] * spectra[1].conj(), size) / max(1, len(left))
 
 
-def reacts(scored: Scored, reach: int) -> bool:
+def reacts(model: Forecasts, reach: int) -> bool:
     """Whether the forecasts answer moves of the actuals, which a batch made earlier cannot.
 
     A season that both follow shows as much at lag 0 as at any other lag.
     """
-    ours, theirs = _moves(scored)
+    ours, theirs = map(np.diff, _longest_track(model))
     if len(ours) < 5:
         return False
     echo, chance = correlations(ours, theirs), 1 / np.sqrt(len(ours))
@@ -28,34 +28,33 @@ def reacts(scored: Scored, reach: int) -> bool:
     return bool(near > min(3 * chance, 0.6) or far - max(echo[0], 0) > max(4 * chance, 0.2))
 
 
-def follows_closely(scored: Scored) -> bool:
+def follows_closely(model: Forecasts) -> bool:
     """Whether the errors are far smaller than the moves from one forecast row to the next."""
-    sample = scored.forecasts.sample
-    moves = np.abs(np.diff(sample.actual))[np.diff(sample.series) == 0]
-    return len(moves) > 0 and scored.pooled.mae < 0.7 * moves.mean()
+    point, actual = _longest_track(model)
+    return bool(np.abs(point - actual)[1:].sum() < 0.7 * np.abs(np.diff(actual)).sum())
 
 
-def could_be_path(scored: Scored) -> bool:
+def could_be_path(model: Forecasts) -> bool:
     """A path is deaf to the actuals. It is smooth, or follows a cause, or else loses them."""
-    if reacts(scored, 400):
+    if reacts(model, 400):
         return False
-    ours, theirs = _moves(scored)
-    sample = scored.forecasts.sample
-    spread = np.abs(sample.tracks.centre(sample.actual)).mean()
+    point, actual = _longest_track(model)
+    ours, theirs = np.diff(point), np.diff(actual)
     if len(ours) < 30 or not ours.any():
         return True
     own = correlations(ours, ours)
     if own[1:31].max() > 0.5 or correlations(ours, theirs)[0] > 4 / np.sqrt(len(ours)):
         return True
     jitters = own[1] < -0.35
-    return bool(scored.pooled.mae > 0.8 * spread and not jitters)
+    lost = np.abs(point - actual).mean() > 0.8 * np.abs(actual - actual.mean()).mean()
+    return bool(lost and not jitters)
 
 
-def _moves(scored: Scored) -> tuple[Floats, Floats]:
-    """The steps of the forecasts and of the actuals along the longest track."""
-    sample = scored.forecasts.sample
+def _longest_track(model: Forecasts) -> list[Floats]:
+    """Its forecasts and actuals, where both are known."""
+    sample = model.sample
     track = sample.tracks[int(sample.tracks.sizes.argmax())]
-    return np.diff(scored.forecasts.point[track]), np.diff(sample.actual[track])
+    return kept(~np.isnan(sample.actual[track]), model.point[track], sample.actual[track])
 
 
 def _trimmed(values: Floats) -> Floats:

@@ -74,16 +74,17 @@ def joined_labels(table: Table, names: Sequence[str]) -> Column:
     codes = group_codes(parts)
     first = np.unique(codes, return_index=True)[1]
     labels = [" | ".join(cells) for cells in zip(*(p.iloc[first] for p in parts), strict=True)]
-    return pd.Series(pd.Categorical(labels).take(codes), table.frame.index)
+    column = pd.Categorical(labels, list(dict.fromkeys(labels)))
+    return pd.Series(column.take(codes), table.frame.index)
 
 
 def held_out(table: Table) -> tuple[str, Mask] | None:
     """Where a column marks rows as training or test: its name, and the rows to score."""
     for name in table.having("text"):
+        if w.MODEL_KEY(name) or w.SERIES(name) or table.frame[name].nunique() > 6:
+            continue
         labels = table.labels(name)
         kinds = labels.cat.categories
-        if len(kinds) > 6 or w.MODEL_KEY(name):
-            continue
         unscored = [kind for kind in kinds if _TRAINING.is_all_of(kind)]
         if any(map(_TESTING.is_all_of, kinds)):
             unscored += filter(_VALIDATION.is_all_of, kinds)

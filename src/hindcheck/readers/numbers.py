@@ -2,13 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hindcheck.arrays import Floats
 from hindcheck.findings import AuditError
 
 MISSING = frozenset(
     ["", "-", "--", ".", "?", "\u2013", "\u2014", "na", "n/a", "nan", "nat", "<na>", "none", "null"]
 )
+
+PLAIN = re.compile(r"-?(?:(?:0|[1-9]\d{0,14})(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+"""A number as programs write it. A leading zero, or too many digits, makes it a code."""
 
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
 _WRAPPED = re.compile(r"(?:[\w.]+\(|\[)[\[\s]*([^\[\]()]*?)[\]\s]*(?:, \w+=[^)]*)?[\])]")
@@ -30,11 +38,21 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool((match := _match(cell)) and _marks(match["digits"]))
+    return bool(PLAIN.fullmatch(cell) or ((match := _match(cell)) and _marks(match["digits"])))
 
 
 def unit(cell: str) -> str | None:
     return match["unit"] if (match := _match(cell)) else None
+
+
+def parse_common(cells: Sequence[str], decimal: str) -> Floats:
+    """Read at once the cells that are plain but for marks and brackets. The others are NaN."""
+    thousands = "." if decimal == "," else ","
+    bare = pc.utf8_trim(pa.array(cells, pa.string()), "[] ")
+    digits = rf"(?:\d+|[1-9]\d{{0,2}}(?:\{thousands}\d{{3}})+)"
+    common = pc.match_substring_regex(bare, rf"^-?{digits}(?:\{decimal}\d+)?$")
+    plain = pc.replace_substring(pc.replace_substring(bare, thousands, ""), decimal, ".")
+    return np.array(pc.if_else(common, plain, None).cast(pa.float64()))
 
 
 def parse(cell: str, decimal: str) -> float | None:

@@ -139,6 +139,8 @@ def _require_something_to_score(reading: Reading) -> None:
 def _describe(reading: Reading, table: Table) -> None:
     timing, options = reading.timing, reading.options
     kind = "returns" if options.kind == "return" else "levels"
+    if len(names := reading.sample.names) > 1:
+        kind = f"{len(names):,} series ({w.listed(names, 4)}) of {kind}"
     table.notes.append(f"{kind}; {timing.note}.")
     if holes := reading.calendar.holes:
         table.notes.append(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hindcheck.arrays import Floats, ratio
+from hindcheck.findings import AuditError
 from hindcheck.forecasts import History, Sample
 from hindcheck.readers.echoes import correlations
 from hindcheck.readers.words import Vocabulary
@@ -54,6 +55,8 @@ def from_prices(prices: History, steps: int, name: str, like: Floats) -> tuple[H
     before = prices.runs.lagged(prices.value, steps, np.nan)
     growth = ratio(prices.value, before)
     form, values = ("log returns", np.log(growth)) if _LOG(name) else ("returns", growth - 1)
+    if np.isnan(values).all():
+        raise AuditError(f"the actuals hold too few prices for a return over {steps} step(s).")
     if _CHANGE(name) and not (_PERCENT(name) or "pct" in name.lower()):
         form, values = "changes", prices.value - before
     elif _PERCENT(name) or np.nanmean(np.abs(like)) > 4 * np.nanmean(np.abs(values)):

@@ -1,6 +1,6 @@
 """Typed rows and their history as `Forecasts`, under one reading."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -73,7 +73,7 @@ class Reading:
         table = pd.DataFrame(columns, copy=False)
         return Sample.from_table(table, kind=self.options.kind or "level", history=known)
 
-    def forecasts(self, models: Iterator[Model] | list[Model], file: str | None) -> list[Forecasts]:
+    def forecasts(self, models: Iterable[Model], file: str | None) -> list[Forecasts]:
         """Models that forecast the same rows get the same sample."""
         sample, order = self.sample, self.sample.table_order
         samples: dict[bytes, Sample] = {}

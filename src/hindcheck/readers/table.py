@@ -1,6 +1,7 @@
 """A table with named columns, whose cells are given a type only when they are used."""
 
 import difflib
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -91,11 +92,14 @@ class Table:
         return [name for name, found in self.contents.items() if found == content and test(name)]
 
     def labels(self, name: str) -> Column:
-        """Any column as categories of trimmed text. Empty cells are the empty text."""
+        """Any column as categories of trimmed text, in order of appearance. Empty cells are ""."""
         codes, cells = _distinct(self.frame[name])
-        merged, texts = pd.factorize(np.array([*cells, ""], dtype=object), sort=True)
-        column = pd.Categorical.from_codes(merged[codes], pd.Index(texts))
-        return pd.Series(column.remove_unused_categories(), self.frame.index)
+        cells = [unicodedata.normalize("NFKC", cell) for cell in cells]
+        if codes.min(initial=0) < 0:
+            cells.append("")
+        merged, texts = pd.factorize(np.array(cells, dtype=object))
+        column = pd.Categorical.from_codes(merged[codes], pd.Index(texts), validate=False)
+        return pd.Series(column, self.frame.index)
 
     def numbers(self, name: str) -> Floats:
         column = self.frame[name]
@@ -104,15 +108,7 @@ class Table:
         elif pd.api.types.is_numeric_dtype(column):
             values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         else:
-            codes, cells = _distinct(column)
-            parsed = [numbers.parse(cell, self._decimal) for cell in cells]
-            if None in parsed:
-                odd = parsed.index(None)
-                where = self._row(codes == odd)
-                raise AuditError(f"{name} holds {cells[odd][:40]!r} {where}, which is no number.")
-            if len(units := set(filter(None, map(numbers.unit, cells)))) > 1:
-                raise AuditError(f"{name} mixes the units {listed(sorted(units))}.")
-            values = pick(np.array(parsed, dtype=np.float64), codes)
+            values = self._parsed(name)
         # Beyond this, squared errors are infinite too.
         if (endless := np.abs(values) > 1e150).any():
             raise AuditError(f"{name} is infinite {self._row(endless)}, so it cannot be scored.")
@@ -127,7 +123,7 @@ class Table:
             column = column.dt.to_timestamp()
         if not pd.api.types.is_datetime64_any_dtype(column):
             codes, cells = _distinct(column)
-            known = np.array([not numbers.is_missing(cell) for cell in cells], dtype=bool)
+            known = np.array([len(c) > 8 or not numbers.is_missing(c) for c in cells], dtype=bool)
             if not known.any():
                 raise AuditError(f"{name} holds no dates.")
             try:
@@ -139,6 +135,19 @@ class Table:
         if column.min().year < 1700 or column.max().year > 2200:
             raise AuditError(f"{name} has dates outside the years 1700 to 2200.")
         return column.dt.as_unit("ns")
+
+    def _parsed(self, name: str) -> Floats:
+        codes, cells = _distinct(self.frame[name])
+        values = numbers.parse_common(cells, self._decimal)
+        rest = np.flatnonzero(np.isnan(values))
+        for code in rest:
+            if (value := numbers.parse(cells[code], self._decimal)) is None:
+                where = self._row(codes == code)
+                raise AuditError(f"{name} holds {cells[code][:40]!r} {where}, which is no number.")
+            values[code] = value
+        if len(units := {unit for code in rest if (unit := numbers.unit(cells[code]))}) > 1:
+            raise AuditError(f"{name} mixes the units {listed(sorted(units))}.")
+        return pick(values, codes)
 
     def _numbered_times(self, name: str) -> Column:
         values = pd.Series(self.numbers(name), self.frame.index)
@@ -172,17 +181,18 @@ def text(cell: object) -> str:
 def _distinct(column: Column) -> tuple[Any, list[str]]:
     """Each row's code, -1 if it is empty, and the text of each code."""
     codes, cells = pd.factorize(column)
-    return codes, [text(cell) for cell in cells.tolist()]
+    distinct = np.asarray(cells, dtype=object).tolist()
+    return codes, [cell.strip() if isinstance(cell, str) else text(cell) for cell in distinct]
 
 
 def _sample(column: Column) -> list[str]:
-    cells = column.dropna().unique()
-    spread = cells[:: max(1, len(cells) // SAMPLED_CELLS)]
-    return [cell for cell in map(text, spread.tolist()) if not numbers.is_missing(cell)]
+    cells = column.dropna()
+    spread = cells.iloc[:: max(1, len(cells) // SAMPLED_CELLS)].unique().tolist()
+    return [cell for cell in map(text, spread) if not numbers.is_missing(cell)]
 
 
 def _content(column: Column) -> Content:
-    if not column.notna().any():
+    if not (column.head().notna().any() or column.notna().any()):
         return "empty"
     if pd.api.types.is_bool_dtype(column):
         return "text"

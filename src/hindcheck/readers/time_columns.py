@@ -96,6 +96,7 @@ def _is_clock(table: Table, name: str) -> bool:
 def _choose(table: Table, names: list[str]) -> tuple[str, str | None]:
     """Of several columns of dates: the target, and the origin if one is plainly that."""
     times = {name: table.times(name) for name in names}
+    names = first_filled(names, lambda name: times[name].dtype.kind == "M", bool)
     local = {n: t.dt.tz_localize(None) if t.dtype.kind == "M" else t for n, t in times.items()}
     varied = [name for name in names if local[name].nunique() > 1] or names[:1]
     for later in varied:

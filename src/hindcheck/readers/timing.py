@@ -72,11 +72,12 @@ def is_value_on_date(rows: Rows) -> bool:
 
 def place(rows: Rows, calendar: Calendar, options: CheckOptions, forecast: Mask) -> Timing:
     """`forecast` marks the rows that have one; the others are only history."""
-    frame, series, dates = rows.frame, series_codes(rows), _dates(rows)
+    frame = rows.frame
     if "date" in frame and ("origin" in frame or "window_start" in frame):
         return _stated(rows, calendar)
     if "horizon" in frame:
         return _by_horizon(rows, calendar, options)
+    series, dates = series_codes(rows), _dates(rows)
     horizon = options.horizon or 1
     if horizon > 1 and horizon >= len(calendar.time):
         raise AuditError(f"--horizon {horizon} is longer than its data, so nothing can be scored.")

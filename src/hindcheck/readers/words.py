@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import combinations
 
 from hindcheck.wording import listing
 
@@ -112,6 +113,18 @@ def qualifier(name: str) -> str:
 def holds(name: str, part: str) -> bool:
     """Whether the words of `part` stand together in the name."""
     return bool(words(part)) and f" {' '.join(words(part))} " in f" {' '.join(words(name))} "
+
+
+def grouped_by_label(names: Iterable[str], labels: Iterable[str]) -> dict[str, list[str]]:
+    """The names that hold each label. One that holds both BRK and BRK-B goes to the longer."""
+    spelled = {words(label): label for label in labels}
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        parts = words(name)[:30]
+        phrases = (parts[a:b] for a, b in combinations(range(len(parts) + 1), 2))
+        if held := [phrase for phrase in phrases if phrase in spelled]:
+            groups.setdefault(spelled[max(held, key=len)], []).append(name)
+    return groups
 
 
 def without(name: str, part: str) -> str:

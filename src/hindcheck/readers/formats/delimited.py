@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from hindcheck.readers.table import Table
 MAX_BYTES = 8_000_000_000
 MAX_LINE = 500_000
 
-_PLAIN_NUMBER = re.compile(r"-?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def read(path: Path, table: Table) -> pd.DataFrame:
@@ -44,41 +44,58 @@ def read(path: Path, table: Table) -> pd.DataFrame:
     body = [row for row in grid[header.first_row :] if len(row) == len(header.names)]
     table.usual_decimal = "." if separator == "," else None
     cells = (cell for row in body for cell in row[:50])
-    decimal = table.options.decimal or numbers.decimal_mark(cells, table.usual_decimal)
-    # Arrow would drop the zero of a code such as 01, and the offset of a local time.
-    as_text = [
-        name
-        for name, column in zip(header.names, zip(*body, strict=True), strict=True)
-        if decimal == ","
-        or not all(_PLAIN_NUMBER.fullmatch(cell) or numbers.is_missing(cell) for cell in column)
-    ]
-    ragged = _Ragged(separator, len(header.names))
+    decimal = table.options.decimal or numbers.decimal_mark(islice(cells, 500), table.usual_decimal)
+    columns = zip(header.names, zip(*body, strict=True), strict=True)
+    types = {name: _type(cells) if decimal == "." else _TEXT for name, cells in columns}
+    where = {
+        "skip_rows": starts[header.first_row],
+        "column_names": header.names,
+        "encoding": table.options.encoding,
+    }
     try:
-        parsed = arrow_csv.read_csv(
-            path,
-            arrow_csv.ReadOptions(
-                skip_rows=starts[header.first_row],
-                column_names=header.names,
-                encoding=table.options.encoding,
-                # Python callbacks from Arrow's threads can hang or abort the process at exit.
-                use_threads=False,
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=ragged
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(as_text, pa.dictionary(pa.int32(), pa.string()))
-            ),
-        )
+        # With every type stated, Arrow need not keep the text in memory.
+        return to_frame(_parse(path, where, separator, types, None))
+    except pa.ArrowInvalid:
+        texts = {name: kind for name, kind in types.items() if kind == _TEXT}
+        return _read_untidy(path, where, separator, texts, table.notes)
+
+
+def _type(cells: Sequence[str]) -> pa.DataType:
+    """Dates and codes stay text: Arrow would drop a local time's offset, and the zero of 01."""
+    known = [cell for cell in cells if not numbers.is_missing(cell)]
+    return pa.float64() if all(map(numbers.PLAIN.fullmatch, known)) else _TEXT
+
+
+def _read_untidy(
+    path: Path, where: dict[str, Any], separator: str, types: dict[str, Any], notes: list[str]
+) -> pd.DataFrame:
+    """For a file with lines of another length, or with words among its numbers."""
+    ragged = _Ragged(separator, len(where["column_names"]))
+    try:
+        columns = _parse(path, where, separator, types, ragged)
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
             raise UnicodeError from error
         raise AuditError(ragged.fault or f"it is not a readable table ({error}).") from error
     if ragged.remarks:
-        table.notes.append(f"skipped {ragged.remarks} line(s) of text among or below the data.")
-    columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
-    del parsed
+        notes.append(f"skipped {ragged.remarks} line(s) of text among or below the data.")
     return to_frame(columns)
+
+
+def _parse(
+    path: Path, where: dict[str, Any], separator: str, types: dict[str, Any], ragged: Any
+) -> Iterator[tuple[str, Any]]:
+    parsed = arrow_csv.read_csv(
+        path,
+        # Arrow knows the number of a line only when it reads on one thread.
+        arrow_csv.ReadOptions(**where, use_threads=ragged is None),
+        arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=ragged
+        ),
+        arrow_csv.ConvertOptions(column_types=types),
+    )
+    columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
+    return ((name, columns.pop(name)) for name in list(columns))
 
 
 class _Ragged:

@@ -35,7 +35,8 @@ def find_header(grid: Sequence[Row]) -> Header:
     below = list(kinds.values())[len(kinds) // 2 :]
     body = [Counter(filter(None, cells)).most_common(1) for cells in zip(*below, strict=True)]
     usual = [counts[0][0] if counts else "" for counts in body]
-    data = [n for n in kinds if _is_data(kinds[n], usual)]
+    first = next(iter(kinds))
+    data = [n for n in kinds if _is_data(kinds[n], usual, below_names=n > first)]
     if data and data[0] == min(filled) and _is_numbering(filled[data[0]]):
         del data[0]
     if not data:
@@ -76,9 +77,10 @@ def _kind(cell: str) -> str:
     return "date" if dates.is_date(cell) else "number" if numbers.is_number(cell) else "word"
 
 
-def _is_data(kinds: Sequence[str], usual: Sequence[str]) -> bool:
+def _is_data(kinds: Sequence[str], usual: Sequence[str], *, below_names: bool) -> bool:
+    """A row with a stray word among its numbers is data too, and is refused once it is read."""
     pairs = Counter(zip(usual, kinds, strict=True))
-    words = pairs["number", "word"] + pairs["date", "word"]
+    words = pairs["date", "word"] + (0 if below_names else pairs["number", "word"])
     return bool(pairs["date", "date"] or (pairs["number", "number"] and not words))
 
 

@@ -1,5 +1,6 @@
 """Parquet, a column at a time, so that the table is in memory only once."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,20 @@ def read(path: Path, table: Table) -> pd.DataFrame:
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            check_shape(file.metadata.num_rows, len(names))
-            parts = [to_frame({_name(n): file.read([n]).column(0)}) for n in names]
+        metadata = parquet.read_metadata(path)
+        check_shape(metadata.num_rows, metadata.num_columns)
+        schema = metadata.schema.to_arrow_schema()
+        text = [each.name for each in schema if each.type in (pa.string(), pa.large_string())]
+        with parquet.ParquetFile(path, metadata=metadata, read_dictionary=text) as file:
+            return to_frame((_name(n), file.read([n]).column(0)) for n in schema.names)
     except pa.ArrowException as error:
         raise AuditError(f"it is not a whole Parquet file ({error}).") from error
-    return pd.DataFrame({name: part[name] for part in parts for name in part}, copy=False)
 
 
-def to_frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """Convert Arrow columns, and give back each one's memory as soon as it is done."""
+def to_frame(columns: Iterable[tuple[str, Any]]) -> pd.DataFrame:
+    """Convert Arrow columns. Each is freed as soon as it is done, unless the caller holds it."""
     converted = {}
-    for name in list(columns):
-        column = columns.pop(name)
+    for name, column in columns:
         if pa.types.is_binary(column.type):
             raise UnicodeError
         converted[name] = column.to_pandas(

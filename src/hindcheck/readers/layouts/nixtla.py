@@ -4,7 +4,7 @@ from hindcheck.readers.bounds import is_bound
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import COUNTER, DERIVED, FORECAST, HORIZON, Vocabulary
 
-_PARAMETER = Vocabulary("loc scale df")
+_PART = Vocabulary("median$ loc$ scale$ df$")
 
 
 def recognise(table: Table, actuals: Table | None) -> Table | None:
@@ -15,9 +15,9 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
         name
         for name in table.having("number")
         if name not in (series, date, origin, actual)
-        and not (is_bound(name) or name.endswith("-median") or _PARAMETER(name))
+        and not (is_bound(name) or table.named(_PART.strip(name)) not in (None, name))
         and not (COUNTER.is_all_of(name) or HORIZON.is_all_of(name) or name.startswith("unnamed"))
-        and not (DERIVED(name) and not name.isalnum())
+        and not (DERIVED(name) and "_" in name)
     ]
     if any(map(FORECAST, models)):
         models = []

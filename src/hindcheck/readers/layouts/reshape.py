@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hindcheck.readers.table import Column, Table
@@ -11,12 +12,18 @@ from hindcheck.readers.table import Column, Table
 def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd.DataFrame:
     """Put groups of columns below each other. Each group maps new names to its own columns."""
     grouped = {old for group in groups.values() for old in group.values()}
-    renamed = {key, *(new for group in groups.values() for new in group)}
-    common = table.frame[[name for name in table.columns if name not in grouped | renamed]]
-    return pd.concat(
-        common.assign(**{new: table.numbers(old) for new, old in group.items()}, **{key: label})
-        for label, group in groups.items()
-    )
+    renamed = dict.fromkeys(new for group in groups.values() for new in group)
+    replaced = {key, *grouped, *renamed}
+    common = table.frame[[name for name in table.columns if name not in replaced]]
+    rows, absent = len(common), np.full(len(common), np.nan)
+    stacked = {
+        new: np.concatenate(
+            [table.numbers(g[new]) if new in g else absent for g in groups.values()]
+        )
+        for new in renamed
+    }
+    repeated = common.iloc[np.tile(np.arange(rows), len(groups))]
+    return repeated.assign(**stacked, **{key: np.repeat(list(groups), rows)})
 
 
 def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.DataFrame:

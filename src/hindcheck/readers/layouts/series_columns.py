@@ -11,11 +11,10 @@ from hindcheck.readers.words import (
     FITTED,
     FORECAST,
     as_written,
-    holds,
+    grouped_by_label,
     listed,
     qualifier,
     without,
-    words,
 )
 
 
@@ -50,15 +49,10 @@ def _groups(table: Table, labels: Iterable[str], bare: str) -> dict[str, dict[st
     """Each label's columns, named without it. A column that is only the label is called `bare`."""
     usable = [label for label in labels if not FITTED(label)]
     plain = [label for label in usable if not flavour(label)]
-    by_word: dict[str, list[str]] = {}
-    for label in filter(words, plain or usable):
-        by_word.setdefault(words(label)[0], []).append(label)
-    groups: dict[str, dict[str, str]] = {}
-    for name in table.having("number"):
-        held = [label for w in words(name) for label in by_word.get(w, ()) if holds(name, label)]
-        if held:
-            label = max(held, key=len)
-            groups.setdefault(label, {})[without(name, label) or bare] = name
+    groups = {
+        label: {without(name, label) or bare: name for name in names}
+        for label, names in grouped_by_label(table.having("number"), plain or usable).items()
+    }
     return {
         label: group
         for label, group in groups.items()
