@@ -2,7 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
+from typing import Any
 
 from hindcheck.auditing import audit
 from hindcheck.cli.output import add_output_options, publish
@@ -18,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _WARNING
     add = parser.add_argument
     add("target", metavar="SCRIPT|NOTEBOOK|FILE.py:FUNCTION")
-    add("arguments", nargs="*", metavar="ARG", help="for the script, after --")
+    add("arguments", nargs="*", metavar="-- ARG", help="the script's own arguments")
     add("--python", metavar="PATH", help="the interpreter that has the script's libraries")
 
     add = parser.add_argument_group("what the probe otherwise infers").add_argument
@@ -40,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--workers", metavar="N", type=_positive, help="runs at once (default: one a core, to 8)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers share these files")
     add_output_options(parser)
+    parser.parse_known_args = partial(_parse, parser.parse_known_args)  # type: ignore[method-assign]
 
 
 def run(options: argparse.Namespace) -> int:
@@ -57,7 +61,15 @@ def run(options: argparse.Namespace) -> int:
         scheduler=options.scheduler,
         progress=True,
     )
-    return publish(audit(probe=result), options)
+    return publish(audit(probe=result, notes=result.inferred), options)
+
+
+def _parse(parse: Callable[..., Any], words: list[str], namespace: Any = None) -> Any:
+    """Before Python 3.13, argparse loses what follows `--` if an option came before it."""
+    end = words.index("--") if "--" in words else len(words)
+    options, unknown = parse(words[:end], namespace)
+    options.arguments = [*options.arguments, *words[end + 1 :]]
+    return options, unknown
 
 
 def _positive(text: str) -> int:

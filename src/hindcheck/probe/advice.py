@@ -15,6 +15,9 @@ SAME_ROW = (
     "This uses values from the time that is being forecast. Shift the features back by the "
     "horizon, or if a column is known in advance, say so with --known."
 )
+FROM_LABEL = (
+    "This feature is made from labels that were not known yet. Shift it back by the horizon."
+)
 LABEL_AS_FEATURE = "The label is among the features. Leave it out of them."
 
 _BY_SOURCE = {
@@ -51,6 +54,7 @@ class Blame:
     fix: str
     also: Location | None = None
     """A second statement that the leak needs repaired."""
+    reach: int = 0
 
 
 def advice_for(source: str) -> str:

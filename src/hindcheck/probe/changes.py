@@ -1,6 +1,5 @@
 """What each statement wrote in the altered run that it did not write in the control."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -147,7 +146,9 @@ class Past:
         sizes = [size for size in self.layouts if size >= rows] or [max(self.layouts)]
         near = [size for size in sizes if size <= 1.5 * min(sizes)]
         future = max(int(layout.sum()) for size in near for layout in self.layouts[size])
-        if rows <= _SMALL and rows != self.forecasts and not 0.75 * future <= rows <= future:
+        is_tail = rows > 12 and np.count_nonzero(np.diff(value.changed)) == 1
+        is_test_period = rows == self.forecasts or 0.75 * future <= rows <= future
+        if rows <= _SMALL and not (is_tail or is_test_period):
             return False
         return bool(value.changed.sum() <= future)
 
@@ -155,7 +156,3 @@ class Past:
         known = self.layouts.setdefault(len(future), [])
         if not any(np.array_equal(future, each) for each in known):
             known.append(future)
-
-
-def mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text))

@@ -29,8 +29,10 @@ def plan(history: History, origins: Ints, firsts: Iterable[int]) -> list[Alterat
     cuts += [*spread[1:4], origins[-1], *spread, *origins]
     distinct = dict.fromkeys(int(cut) for cut in cuts if cut is not None)
 
+    # Only a swing is sure to reverse the next move, as it takes to undo a spike or a direction.
+    swings = {first, *_highest(jumps, origins)}
     styles = cycle(_STYLES)
-    trials = [Alteration(cut, "swing" if cut == first else next(styles)) for cut in distinct]
+    trials = [Alteration(cut, "swing" if cut in swings else next(styles)) for cut in distinct]
     # All of the test period follows the first origin, so a choice made on it flips there soonest.
     trials.insert(2, Alteration(first, "fall"))
     trials.insert(7, Alteration(first, "rise"))
@@ -41,6 +43,7 @@ def _oddness(history: History) -> tuple[Floats, Floats]:
     """For each step, how much its being missing stands out, and how unusual its move is."""
     gaps, jumps = np.zeros((2, len(history.timeline)))
     for _, steps, values in history.measurements():
+        steps, values = steps[np.isfinite(values)], values[np.isfinite(values)]
         if len(values) < 3:
             continue
         # The last missing step before each value: a fill from the future reaches it first.

@@ -14,7 +14,7 @@ from hindcheck.probe import verdicts
 from hindcheck.probe.alter import Alteration
 from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.cuts import plan
-from hindcheck.probe.locate import Locator
+from hindcheck.probe.locate import explain
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable, Run, RunFailed, Runner
 from hindcheck.probe.times import Ints
@@ -61,7 +61,7 @@ def probe(
             attempts = _attempts(runner, trials, workers, scheduler, progress)
             with closing(attempts):
                 proof = search.first_proof(attempts, None if all_origins else max_runs)
-            return search.explain(*proof) if proof else search.clear()
+            return search.convict(*proof) if proof else search.clear()
     except (AuditError, OSError) as error:
         cause = f"On the real data, {error}." if isinstance(error, RunFailed) else str(error)
         finding = Finding(verdicts.RULE, Status.ERROR, pipeline.subject, cause)
@@ -197,13 +197,13 @@ class _Search:
         tried, origins = len(self.tried), len(self.origins)
         return self.result(verdicts.passed(self.pipeline.subject, tried, origins))
 
-    def explain(self, alteration: Alteration, proof: Comparison) -> ProbeResult:
-        locator = Locator(self.runner, alteration, proof)
-        blame = locator.blame() if self.locate else None
-        reach = locator.reach() if self.locate else proof.reach
+    def convict(self, alteration: Alteration, proof: Comparison) -> ProbeResult:
+        blame, reach, runs = (
+            explain(self.runner, alteration, proof) if self.locate else (None, proof.reach, 0)
+        )
         leak = verdicts.leak(self.pipeline, self.runner.history, proof, reach, blame)
         finding = verdicts.failed(self.pipeline.subject, self.runner.history, proof, leak, blame)
-        return replace(self.result(finding, leak), runs_to_locate=locator.runs)
+        return replace(self.result(finding, leak), runs_to_locate=runs)
 
     def result(self, finding: Finding, leak: Leak | None = None) -> ProbeResult:
         inferred = [*self.runner.inferred, *verdicts.forecasts_found(self.runner)]

@@ -66,13 +66,12 @@ class History:
         return int(self.steps(np.array([time]))[0])
 
     def measurements(self) -> Iterator[tuple[Hashable, Ints, Floats]]:
-        """Each column of each series, without its gaps: its name, steps and values, oldest first."""
+        """Each column of each series: its name, steps and values, oldest first."""
         for table in self.tables:
             steps = self.steps(table.times)
             for rows in table.series:
                 for name, values in table.columns.items():
-                    present = rows[np.isfinite(values[rows])]
-                    yield name, steps[present], values[present]
+                    yield name, steps[rows], values[rows]
 
 
 def _end_to_end(tables: Sequence[Table]) -> list[Table]:

@@ -4,10 +4,11 @@ Actuals are seldom a plain copy of a column. But nearly all rise and fall with o
 or with its change over some steps: scaled prices, log returns, classes for up and down.
 """
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ class Series:
     name: str
     steps: Ints
     values: Floats
+    grid: Ints | None = None
+    """The steps of all its rows, if those that it lacks a value for were left out."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,15 @@ class Match:
     span: int
     """0 for a level."""
 
-    def steps(self, back: int | Ints = 0) -> Ints:
+    def steps(self, back: int = 0) -> Ints:
         """The step of each target, or of the value so many before it."""
-        places = self.places - back
-        steps = self.series.steps[places.clip(0, len(self.series.steps) - 1)]
-        return np.where(places < 0, -1, steps)
+        steps, places = self.series.steps, self.places
+        if self.series.grid is not None:
+            inside = places.clip(0, len(steps) - 1)
+            places = np.searchsorted(self.series.grid, steps[inside]) + places - inside
+            steps = self.series.grid
+        places = places - back
+        return np.asarray(steps[places.clip(0, len(steps) - 1)] + np.minimum(places, 0))
 
     def describe(self) -> str:
         return f"the {self.span}-step change in " * bool(self.span) + self.series.name
@@ -110,8 +117,26 @@ class Matcher:
 
     @cached_property
     def _columns(self) -> list[Series]:
-        measured = islice(self.history.measurements(), 2000)
-        return [Series(str(name), *rest) for name, *rest in measured if len(rest[0]) > 2]  # type: ignore[arg-type]
+        """Each series, with its gaps filled and with them dropped."""
+        columns = []
+        for name, steps, values in islice(self.history.measurements(), 2000):
+            present = np.isfinite(values)
+            if present.sum() > 2:
+                columns.append(Series(str(name), steps, values))
+                if not present.all():
+                    columns.append(Series(str(name), steps[present], values[present], steps))
+        # Files that follow one another, as test follows train, are also one series.
+        for name in dict.fromkeys(series.name for series in columns):
+            parts = [each for each in columns if each.name == name and each.grid is None]
+            parts.sort(key=lambda each: each.steps[0])
+            if len(parts) > 1 and all(a.steps[-1] < b.steps[0] for a, b in pairwise(parts)):
+                steps, values = (
+                    np.concatenate([getattr(p, f) for p in parts]) for f in ("steps", "values")
+                )
+                columns = [each for each in columns if each.name != name] + [
+                    Series(name, steps, values)
+                ]
+        return columns
 
     @cached_property
     def _totals(self) -> list[Series]:
@@ -160,7 +185,8 @@ class Matcher:
         known = np.isfinite(actual)
         by_name: dict[Hashable, list[Series]] = {}
         for series in self._columns:
-            by_name.setdefault(series.name, []).append(series)
+            if series.grid is None:
+                by_name.setdefault(series.name, []).append(series)
         timeline = np.arange(self.history.last + 1)
         for span in (0, *self.spans[:8]):
             for name, group in by_name.items():
@@ -191,7 +217,7 @@ def _views(values: Floats, span: int) -> Iterator[Floats]:
     """A series as levels or as changes: plain, and if it is positive, as ratios and in logs."""
     before = np.concatenate([np.full(span, np.nan), values])[: len(values)]
     yield values - before if span else values
-    if values.min() > 0:
+    if np.nanmin(values) > 0:
         yield np.log(values / before) if span else np.log(values)
         if span:
             yield values / before - 1
@@ -203,7 +229,7 @@ def _offset(actual: Floats, layout: Ints, values: Floats) -> int | None:
     actual, layout = actual[known] - actual[known].mean(), layout[known]
     if not np.isfinite(values).any():
         return None
-    centred = np.nan_to_num(values - np.nanmean(values))
+    centred = pd.Series(values - np.nanmean(values)).ffill().fillna(0).to_numpy()
     size = fft.next_fast_len(len(values) + int(layout.max()) + 1, real=True)
     weights = fft.rfft([np.bincount(layout, each, size) for each in (actual, None)]).conj()
     signals = fft.rfft([centred, centred**2], size)
@@ -228,7 +254,8 @@ def _agree(actual: Floats, values: Floats) -> bool:
         return True
     # A series that only rises would agree with any stretch of another that does.
     turns = min(np.count_nonzero(np.diff(actual) > 0), np.count_nonzero(np.diff(actual) < 0))
-    ordered = actual[np.lexsort((actual, values))]
+    ordered = actual[np.lexsort((-actual, values))]
     falls = np.count_nonzero(np.diff(ordered) < -1e-6 * np.ptp(actual))
-    enough = 9 if is_discrete(actual) else 5
-    return bool(turns >= enough and falls <= min(len(actual) // 100, turns // 20))
+    # Millions of places are tried, so a run of classes must be rarer than that by far.
+    rare = not is_discrete(actual) or math.comb(len(actual), min(2 * turns, len(actual) // 2)) > 1e9
+    return bool(rare and turns >= 4 and falls <= min(len(actual) // 100, turns // 20))

@@ -91,9 +91,9 @@ def read_output(
             f"{name} has no column {missing[0]!r}. It has {', '.join(sheet['columns'])}."
         )
     indexes = [actual["index"] if actual else {}, sheet["index"]]
-    index = max(indexes, key=lambda index: (bool(_times(index, time_column)), bool(index)))
+    index = max(indexes, key=lambda index: (bool(times_in(index, time_column)), bool(index)))
     labels = {f"index {level}": values for level, values in index.items()}
-    times = _times({**labels, **sheet["columns"]}, time_column)
+    times = times_in({**labels, **sheet["columns"]}, time_column)
     rest = {column: values for column, values in sheet["columns"].items() if column not in times}
 
     forecasts = list(chosen) or _forecast_columns(rest, inputs)
@@ -139,7 +139,7 @@ def find_actual(columns: Columns, inputs: Collection[str]) -> tuple[Columns, boo
     return {name: columns[name] for name in known[:1]}, True
 
 
-def _times(columns: Columns, time_column: str | None) -> dict[str, Ints]:
+def times_in(columns: Columns, time_column: str | None) -> dict[str, Ints]:
     times = {}
     for name, values in columns.items():
         if values.dtype.kind == "f":

@@ -13,7 +13,8 @@ from typing import Any
 
 from hindcheck.findings import AuditError
 from hindcheck.probe.alter import Alteration
-from hindcheck.probe.discovery import Discovery, Sightings
+from hindcheck.probe.candidates import Candidates, Sightings
+from hindcheck.probe.discovery import Discovery
 from hindcheck.probe.files import read_columns
 from hindcheck.probe.inside.places import VIEW
 from hindcheck.probe.interpreter import Interpreter
@@ -156,19 +157,20 @@ class _ScriptRunner:
         @cache
         def rerun(alteration: Alteration) -> Sightings:
             if rerun.cache_info().currsize >= _MOST_RUNS_TO_DATE:
-                raise Undated("its actuals were not found in the data")
+                raise Undated("has actuals that were not found in the data")
             self.runs += 1
             return self._report(alteration)["sightings"]  # type: ignore[no-any-return]
 
         matcher = Matcher(self.history, script.horizon, report["splits"])
         clock = Clock(self.history, matcher, script.horizon, script.dated_by)
-        discovery = Discovery(sightings, clock, rerun)
-        found = discovery.find(script.forecast, script.actual)
+        discovery = Discovery(Candidates(sightings, matcher, script.actual), clock, rerun)
+        found = discovery.find(script.forecast)
         self.picks = [each.pick for each in found]
         self.control = Run({each.pick.name: each.output for each in found})
         self.timings: Mapping[str, Timing] = {each.pick.name: each.timing for each in found}
-        self.orders["wanted"] = {place for pick in self.picks for place in pick.places}
-        if skipped := [f"{name} ({why})" for name, why in discovery.skipped.items()]:
+        sources = (source for pick in self.picks for source in (pick.forecast, pick.actual))
+        self.orders["wanted"] = {source.place for source in sources if source}
+        if skipped := discovery.reasons():
             self.inferred.append(f"Not probed: {listing(skipped)}")
 
     def _report(
@@ -195,7 +197,7 @@ def _results(written: Sequence[str], folder: Path, wanted: Collection[Any] | Non
                 columns = read_columns(path) if path.stat().st_size < _LARGEST_RESULT else None
                 if columns:
                     sheet = {"index": {}, "columns": columns}
-                    found[place, 0] = {"kind": "file", "texts": [shown(real)], "sheets": [sheet]}
+                    found[place, 0] = {"texts": [shown(real)], "sheets": [sheet]}
     return found
 
 

@@ -23,7 +23,7 @@ Rerun = Callable[[Alteration], Output]
 
 
 class Undated(AuditError):
-    """Nothing says when the forecasts were made."""
+    """Nothing says when the forecasts were made. The message follows their name."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Clock:
         if output.dates is not None and (self.dated_by or output.actual is None):
             return self.by_dates(output.dates, self.dated_by)
         if output.actual is None:
-            raise Undated(f"{output.name} has neither dates nor actuals")
+            raise Undated("has neither dates nor actuals")
 
         matches = self.matcher.matches(output.actual[:, 0], output.dates, output.numbers)
         timings = [self._by_match(output, match) for match in matches]
@@ -58,7 +58,15 @@ class Clock:
             return max(closes or timings, key=lambda timing: timing.origins.sum())
         if output.dates is not None:
             return self.by_dates(output.dates, None)
-        raise Undated(f"{output.name} has no dates, and its actuals were not found in the data")
+        raise Undated("has no dates, and its actuals were not found in the data")
+
+    def recognises(self, output: Output) -> bool:
+        """Whether its actuals are found in the data."""
+        dates = output.dates if self._has_dates(output) else None
+        actual = output.actual
+        return actual is not None and bool(
+            self.matcher.matches(actual[:, 0], dates, output.numbers)
+        )
 
     def by_dates(self, dates: Ints, dated_by: DatedBy | None) -> Timing:
         steps, ahead = self.history.steps(dates), self.horizon or 1
@@ -73,7 +81,7 @@ class Clock:
     def at_the_end(self, output: Output) -> Timing:
         """For undated forecasts of which the last belongs to the last row of the data."""
         if len(output.values) > len(self.history.timeline):
-            raise Undated(f"{output.name} has no dates, and more rows than the data has steps")
+            raise AuditError(f"{output.name} has no dates, and more rows than the data has steps.")
         timing = self.by_dates(self.history.timeline[-len(output.values) :], self.dated_by)
         return replace(timing, reason=f"aligned with the last rows of the data, {timing.reason}")
 
@@ -103,46 +111,50 @@ class Clock:
     def _by_altering(self, output: Output, rerun: Rerun) -> Timing | None:
         """Cut at two neighbouring steps. The actuals that only the earlier changes lie between."""
         assert output.actual is not None
-        rows, ahead = len(output.values), self.horizon or 1
+        rows, width = len(output.values), len(self.history.tables[0].series)
         if output.dates is not None:
             cut = int(np.sort(self.history.steps(output.dates))[rows // 2])
         elif is_discrete(output.actual):  # a class may stay the same by chance
             return None
         else:
-            cut = self.history.last - rows // (2 * len(self.history.tables[0].series))
+            cut = self.history.last - rows // (2 * width)
         early, late = (_changed(output, rerun(Alteration(step))) for step in (cut - 1, cut))
         if early is None or late is None or not early.any():
             return None
-
         if output.dates is not None:
-            steps = self.history.steps(output.dates)
-            if steps[early].min() >= cut and not is_discrete(output.actual):
-                return self.by_dates(output.dates, "target")
-            if steps[early].min() >= cut:
-                return None
-            dates = np.unique(output.dates)
-            if np.array_equal(early, late) and np.median(np.diff(self.history.steps(dates))) > 1:
-                # Periods that are stamped at their start: each is known once the next begins.
-                following = np.append(dates, self.history.timeline[-1] + 1)
-                ends = self.history.steps(following[np.searchsorted(dates, output.dates) + 1] - 1)
-                return Timing(ends, "dated by the period of its origin")
-            return self.by_dates(output.dates, "origin")
+            return self._dates_by_altering(
+                output.dates, cut, early, late, is_discrete(output.actual)
+            )
 
-        at_cut, row = np.flatnonzero(early & ~late), np.arange(rows)
-        if not len(at_cut):
-            return None
-        if np.ptp(at_cut) == len(at_cut) - 1:  # one series, or a panel in order of time
-            targets = cut + (row - at_cut[0]) // len(at_cut)
-        else:  # a panel with one series after another
-            targets = cut + row % (rows // len(at_cut)) - at_cut[0]
-        if (
-            not np.array_equal(targets[late] > cut, late[late])
-            or (targets[~early] >= cut).mean() > 0.2
-        ):
-            return None
+        row, at_cut = np.arange(rows), np.flatnonzero(early & ~late)
+        targets = self.history.last - row[::-1]  # the latest that they can be
+        if width > 1 or not late[targets > cut].all():
+            if not len(at_cut):
+                return None
+            if np.ptp(at_cut) == len(at_cut) - 1:  # one series, or a panel in order of time
+                targets = cut + (row - at_cut[0]) // len(at_cut)
+            else:  # a panel with one series after another
+                targets = cut + row % (rows // len(at_cut)) - at_cut[0]
+            if (targets[late] <= cut).any() or (targets[~early] >= cut).mean() > 0.2:
+                return None
+        ahead = self.horizon or 1
         return Timing(
             targets - ahead, f"placed by altering the actuals, {count(ahead, 'step')} ahead"
         )
+
+    def _dates_by_altering(
+        self, dates: Ints, cut: int, early: Mask, late: Mask, discrete: bool
+    ) -> Timing | None:
+        """An actual that changes with data after its date is dated by its origin."""
+        if self.history.steps(dates)[early].min() >= cut:
+            return None if discrete else self.by_dates(dates, "target")
+        periods = np.unique(dates)
+        if np.array_equal(early, late) and np.median(np.diff(self.history.steps(periods))) > 1:
+            # They are stamped at their start, and each is known once the next begins.
+            following = np.append(periods, self.history.timeline[-1] + 1)
+            ends = self.history.steps(following[np.searchsorted(periods, dates) + 1] - 1)
+            return Timing(ends, "dated by the period of its origin")
+        return self.by_dates(dates, "origin")
 
 
 def _changed(control: Output, altered: Output) -> Mask | None:
@@ -157,6 +169,5 @@ def _changed(control: Output, altered: Output) -> Mask | None:
     order = np.arange(len(old)) if control.dates is None else np.argsort(control.dates)
     past = order[np.isfinite((old + new)[order])][: len(old) // 3]
     if len(past) < 3 or not np.ptp(new[past]):
-        return None
-    changed = differs(old, np.polyval(np.polyfit(new[past], old[past], 1), new), 1e-4)
-    return None if changed[past].any() else changed
+        return changed
+    return differs(old, np.polyval(np.polyfit(new[past], old[past], 1), new), 1e-4)

@@ -95,7 +95,7 @@ def failed(
     if blame and blame.also:
         message += f" It also runs through {blame.also}."
     fix = blame.fix if blame else "Fit and compute every step on the past alone."
-    if proof.cut < 0.12 * history.last:
+    if proof.cut < 0.12 * history.last and len(proof.settled) > history.last / 2:
         fix += " If the early rows are fitted values and not forecasts, give --start."
     fix += f" Replay: {leak.replay}"
     return Finding(RULE, Status.FAIL, subject, message, fix, leak.location, effect)

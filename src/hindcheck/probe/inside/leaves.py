@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import pickle
+import re
 import types
+from contextlib import suppress
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
@@ -93,11 +95,22 @@ def _columns(value: Any, path: Path) -> Iterator[Leaf]:
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     indexes = [column_of(level, texts=False) for level in levels]
     times = next((c for c in (*indexes, *columns) if c is not None and c.dtype.kind == "M"), None)
-    by_name = times is None and any(index is None for index in indexes) and len(frame) <= 64
+    if times is None and frame.size:
+        candidates = [*levels, *(frame.iloc[:, place] for place in range(min(frame.shape[1], 3)))]
+        times = next((each for each in map(_iso_dates, candidates) if each is not None), None)
     for place, (label, values) in enumerate(zip(frame.columns, columns)):
         if values is not None and values.dtype.kind != "M":
             step = () if value.ndim == 1 else ((place, str(label)),)
-            yield Leaf((*path, *step), values, times, "summary" if by_name else "column")
+            yield Leaf((*path, *step), values, times, "column")
+
+
+def _iso_dates(column: Any) -> Any:
+    """Dates that the program never parsed."""
+    first = next(iter(column))
+    if isinstance(first, str) and re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:]+)?", first):
+        with suppress(ValueError):
+            return np.array(list(column), dtype="datetime64[ns]")
+    return None
 
 
 def _is_array(value: Any) -> bool:

@@ -136,7 +136,7 @@ def _scores_by_hand(text: str) -> bool:
 
 
 def _names(node: ast.AST) -> list[str]:
-    fields = (getattr(node, field, None) for field in ("id", "arg", "value"))
+    fields = (getattr(node, field, None) for field in ("id", "arg", "attr", "value"))
     return [field for field in fields if isinstance(field, str)]
 
 

@@ -20,6 +20,10 @@ def to_sheet(value: Any) -> Sheet | None:
         return None
 
 
+def rows_of(sheet: Sheet) -> int:
+    return len(next(iter(sheet["columns"].values())))
+
+
 def is_pandas(value: Any, *kinds: str) -> bool:
     pandas = sys.modules.get("pandas")
     kinds = kinds or ("DataFrame", "Series")

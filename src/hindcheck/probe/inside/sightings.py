@@ -8,7 +8,7 @@ import numpy as np
 
 from . import names
 from .places import user_stack
-from .sheets import is_pandas, to_sheet
+from .sheets import is_pandas, rows_of, to_sheet
 
 _MOST_CALLS = 100  # kept of each place, the latest
 _MOST_CELLS = 5_000_000
@@ -16,7 +16,7 @@ _FEW = 4  # calls on this many rows or fewer are steps of one loop, and are join
 
 
 class Sightings:
-    """Each is a dict of `kind`, `place`, `label`, `scope`, `texts` and `sheets`, under a key."""
+    """Each is a dict of `texts`, `sheets` and a metric's `label`. A key starts with its kind."""
 
     def __init__(self, expressions: Collection[str], wanted: Collection[Any] | None) -> None:
         self.expressions, self.wanted = expressions, wanted
@@ -47,16 +47,14 @@ class Sightings:
                 s for s in sheets if names.is_forecast(s[0]) or names.is_actual(s[0])
             ] or sheets
         sheets = [(text, sheet) for text, sheet in sheets if sheet and sheet["columns"]][:2]
-        if len(sheets) < 2 or _rows(sheets[0][1]) != _rows(sheets[1][1]):
+        if len(sheets) < 2 or rows_of(sheets[0][1]) != rows_of(sheets[1][1]):
             return
         sighting = {
-            "kind": "metric",
-            "place": stack[0],
             "label": label,
             "texts": [text for text, _ in sheets],
             "sheets": [sheet for _, sheet in sheets],
         }
-        if _rows(sheets[0][1]) <= _FEW:
+        if rows_of(sheets[0][1]) <= _FEW:
             self.steps.setdefault(key, []).append(sighting)
         else:
             self._keep(key, sighting)
@@ -89,7 +87,7 @@ class Sightings:
         if self._is_wanted(key) and _has_rows(value):
             sheet = to_sheet(value)
             if sheet and sheet["columns"]:
-                self._keep(key, {"kind": kind, "scope": scope, "texts": [text], "sheets": [sheet]})
+                self._keep(key, {"texts": [text], "sheets": [sheet]})
 
     def _is_wanted(self, key: Any) -> bool:
         return self.wanted is None or key in self.wanted
@@ -133,10 +131,6 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, (int, float, np.number)) or (
         isinstance(value, np.ndarray) and value.size == 1
     )
-
-
-def _rows(sheet: Any) -> int:
-    return len(next(iter(sheet["columns"].values())))
 
 
 def _joined(sheets: list[Any]) -> Any:

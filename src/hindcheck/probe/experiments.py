@@ -1,0 +1,80 @@
+"""Run the altered pipeline again with some of the control's values put back."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hindcheck.findings import AuditError
+from hindcheck.probe.alter import Alteration
+from hindcheck.probe.changes import Site, Value
+from hindcheck.probe.comparison import Comparison, compare
+from hindcheck.probe.runner import Run, Runner, Watch
+from hindcheck.probe.times import Mask
+
+Suspect = list[tuple[Value, Mask]]
+"""What one statement wrote, each time that it ran, with the rows to put back."""
+
+
+@dataclass
+class Experiments:
+    runner: Runner
+    alteration: Alteration
+    output: str
+    runs: int = 0
+
+    def run(
+        self, alteration: Alteration, watch: Watch | None = None
+    ) -> tuple[Comparison, Run] | None:
+        """None if the run fails. Nothing that goes wrong here can undo the proof."""
+        self.runs += 1
+        with suppress(AuditError):
+            run = self.runner.run(alteration, watch)
+            for each in compare(self.runner.control, run, self.runner.timings, alteration.cut):
+                if each.control.name == self.output:
+                    return each, run
+        return None
+
+    def guilty(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        """The suspect that completes the repair, after an earlier one if that is needed too."""
+        last = self._fewest(suspects, [])
+        if last is None:
+            return []
+        if last == 0 or self._repair([suspects[last]]):
+            return [suspects[last]]
+        return [suspects[self._fewest(suspects[:last], [suspects[last]]) or 0], suspects[last]]
+
+    def first_of(self, values: Iterable[Value]) -> Value | None:
+        """The value that completes the repair, when each is put back whole."""
+        suspects = by_statement((value, value.changed) for value in values)
+        found = self._fewest(suspects, [])
+        return None if found is None else suspects[found][0][0]
+
+    def _fewest(self, suspects: Sequence[Suspect], given: list[Suspect]) -> int | None:
+        """The first suspect that, with those before it, repairs the run. It is mostly an early one."""
+
+        def repairs(number: int) -> bool:
+            return self._repair([*given, *suspects[: number + 1]])
+
+        low = 0
+        while low < len(suspects):
+            high = min(2 * low, len(suspects) - 1)
+            if repairs(high):
+                return low + bisect_left(range(low, high), True, key=repairs)
+            low = high + 1
+        return None
+
+    def _repair(self, suspects: Iterable[Suspect]) -> bool:
+        restore: dict[object, list[object]] = {}
+        for value, rows in (each for suspect in suspects for each in suspect):
+            restore.setdefault(value.event["key"], []).append(value.restoring(rows))
+        outcome = self.run(self.alteration, {"restore": restore})
+        return outcome is not None and not outcome[0].leaks
+
+
+def by_statement(values: Iterable[tuple[Value, Mask | None]]) -> list[Suspect]:
+    suspects: dict[Site, Suspect] = {}
+    for value, rows in values:
+        if rows is not None:
+            suspects.setdefault(value.site, []).append((value, rows))
+    return list(suspects.values())
