@@ -4,5 +4,6 @@ pytest_plugins = [
     "fixtures.chain",
     "fixtures.ledger_plugin",
     "fixtures.thesis.plugin",
+    "fixtures.study.plugin",
     "fixtures.revisit.plugin",
 ]

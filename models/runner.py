@@ -15,6 +15,7 @@ from uuid import uuid4
 import numpy as np
 import pandas as pd
 
+from hindcheck.extras import from_extra
 from hindcheck.parallel import parallel_map
 from models.fingerprint import fingerprint
 from models.interface import Market, Model, Outputs
@@ -191,7 +192,8 @@ def _attempt(task: Task) -> pd.DataFrame | str:
         warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's, once for every forecast
         started = cpu_seconds()
         try:
-            forecasts = walk_forward(task)
+            with from_extra("models"):
+                forecasts = walk_forward(task)
         except Exception:
             return traceback.format_exc()
         forecasts.attrs["seconds"] = cpu_seconds() - started

@@ -9,6 +9,8 @@ from datetime import timedelta
 from time import monotonic
 from typing import Any, TypeVar
 
+from hindcheck.extras import from_extra
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -75,8 +77,9 @@ def _backend(scheduler: str | None, threads: bool) -> Iterator[Any]:
         yield backend
         return
 
-    from distributed import Client
-    from joblib._dask import DaskDistributedBackend
+    with from_extra("dask"):
+        from distributed import Client
+        from joblib._dask import DaskDistributedBackend
 
     class Cluster(DaskDistributedBackend):  # type: ignore[misc]
         def effective_n_jobs(self, n_jobs: int) -> int:
