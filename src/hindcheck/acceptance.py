@@ -1,8 +1,32 @@
 """Findings that a project knows of and lives with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from hindcheck.findings import Finding, Status
+from hindcheck.findings import Finding, Location, Status
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """An `[[accept]]` table. All that it gives must match."""
+
+    rule: str
+    reason: str
+    subject: str | None = None
+    file: str | None = None
+    containing: str | None = None
+    """Words of the message, or of the guilty statement."""
+    location: Location | None = None
+
+    def matches(self, finding: Finding, source: str = "") -> bool:
+        file = Path(finding.location.file) if finding.location else None
+        return (
+            finding.status in (Status.FAIL, Status.WARN)
+            and finding.rule == self.rule
+            and self.subject in (None, finding.subject)
+            and (self.file is None or Path(self.file) == file)
+            and (self.containing or "") in f"{finding.message}\n{source}"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,4 +39,5 @@ class Accepted(Finding):
 
 
 def accept(finding: Finding, reason: str) -> Accepted:
-    return Accepted(**vars(finding) | {"status": Status.WARN}, accepted=reason, was=finding.status)
+    accepted = Accepted(**vars(finding), accepted=reason, was=finding.status)
+    return replace(accepted, status=Status.WARN)

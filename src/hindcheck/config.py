@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
 from pydantic import Field, PositiveFloat, PositiveInt, create_model, field_validator
 
-from hindcheck.findings import AuditError, Finding, Location, Status
+from hindcheck.acceptance import Acceptance
+from hindcheck.findings import AuditError, Location
 from hindcheck.readers.options import CheckOptions
 from hindcheck.rules import RULES
 from hindcheck.toml_files import (
@@ -57,16 +58,12 @@ class Probe(Table):
     location: Location | None = Field(default=None, exclude=True)
 
 
-class Acceptance(Table):
-    """A failure or warning that the project lives with. All that is given must match."""
-
+class _AcceptKeys(Table):
     rule: str
     reason: str
     subject: str | None = None
     file: str | None = None
     containing: str | None = None
-    """Words of the message, or of the guilty statement."""
-    location: Location | None = Field(default=None, exclude=True)
 
     @field_validator("rule")
     @classmethod
@@ -81,16 +78,6 @@ class Acceptance(Table):
         if not reason.strip():
             raise ValueError("should say why the finding is acceptable")
         return reason.strip()
-
-    def matches(self, finding: Finding, source: str = "") -> bool:
-        file = Path(finding.location.file) if finding.location else None
-        return (
-            finding.status in (Status.FAIL, Status.WARN)
-            and finding.rule == self.rule
-            and self.subject in (None, finding.subject)
-            and (self.file is None or Path(self.file) == file)
-            and (self.containing or "") in f"{finding.message}\n{source}"
-        )
 
 
 @dataclass(frozen=True)
@@ -181,7 +168,10 @@ def _read(path: Path) -> Config:
         validate(Probe, _as_options(Probe, table), at, location=here(at))
         for table, at in entries["probe"]
     ]
-    accepted = [validate(Acceptance, t, at, location=here(at)) for t, at in entries["accept"]]
+    accepted = [
+        Acceptance(**vars(validate(_AcceptKeys, table, at)), location=here(at))
+        for table, at in entries["accept"]
+    ]
     return Config(
         path.parent, checks, probes, accepted, settings.claims, settings.code is not False
     )

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import chdir
 from itertools import groupby
 from pathlib import Path, PurePosixPath
@@ -11,19 +11,20 @@ from typing import NamedTuple
 
 from hindcheck.checking import check_with
 from hindcheck.codebase.sources import Codebase, Source, called_name
-from hindcheck.findings import AuditError
+from hindcheck.findings import AuditError, Status
 from hindcheck.readers.options import CheckOptions
 from hindcheck.report.digest import plain
 
 TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".json"}
 LARGEST_TRIED = 20 * 2**20
-MOST_TRIED = 40
+MOST_TRIED = 100
 MOST_ACTUALS = 6
 
 _FORECAST = re.compile(r"pred|forecast|fcst|y_?hat|(?<![a-z])cv_|cutoff|backtest", re.IGNORECASE)
 _RESULTS = re.compile(r"result|output|test", re.IGNORECASE)
+_ACTUALS = re.compile(r"actual|true|truth|observed|y_test", re.IGNORECASE)
 _MODELLING = re.compile(r"(fit|predict|forecast|cross_validation|polyfit|lstsq)(_\w+)?")
-_TRYING = CheckOptions()
+_STORAGE = re.compile(r"read_|load\w*\(|path|file|dir|config|\.get\(", re.IGNORECASE)
 
 _OPENING = """\
 # What `hindcheck audit` checks. Paths are relative to this file.
@@ -47,10 +48,6 @@ class Entry(NamedTuple):
     keys: dict[str, str]
     doubt: str = ""
     """Why it is only offered, as a comment."""
-
-    @property
-    def subject(self) -> str:
-        return next(iter(self.keys.values()))
 
     def __str__(self) -> str:
         lines = [f"[[{self.table}]]", *(f"{k} = {_quoted(v)}" for k, v in self.keys.items())]
@@ -87,22 +84,29 @@ def _checks(tables: Sequence[PurePosixPath]) -> Iterator[Entry]:
     """Tables that speak of forecasts, by name or in their header. Each is tried out."""
     tables = [file for file in tables if not {"tests", "fixtures"} & set(file.parts)]
     likely = [file for file in tables if _FORECAST.search(f"{file.name} {_header(file)}")]
-    possible = [file for file in tables if file not in likely and _RESULTS.search(str(file))]
-    others = [f for f in tables if f not in likely and _small(f) and f.suffix != ".json"]
+    possible = [file for file in tables if file not in likely and _has_results(file)]
+    others = [f for f in tables if f not in likely and f.suffix != ".json"]
     for number, file in enumerate(likely + possible):
-        entry = Entry("check", {"files": str(file)})
-        if number >= MOST_TRIED or not _small(file):
-            entry = entry._replace(doubt="Not tried, to keep this quick.")
-        elif problem := _problem(file, None):
-            near = sorted(others, key=lambda other: other.parent != file.parent)[:MOST_ACTUALS]
-            fits = [f for f in near if file in likely and not _problem(file, f)]
-            if fits:
-                entry.keys["actuals"] = str(fits[0])
-            if len(fits) != 1:
-                choice = f"Which holds its actuals: {' or '.join(map(str, fits))}?"
-                entry = entry._replace(doubt=choice if fits else problem)
+        entry = Entry("check", {"files": str(file)}, "Not tried, to keep this quick.")
+        if number < MOST_TRIED and _small(file):
+            entry = _tried(file, others if file in likely else [])
         if file in likely or not entry.doubt:
             yield entry
+
+
+def _tried(file: PurePosixPath, others: Sequence[PurePosixPath]) -> Entry:
+    """Wrong actuals would raise a false alarm, so they are filled in only if there is no choice."""
+    problem = _problem(file, None)
+    if "no column of actuals" in problem and len(others) <= MOST_ACTUALS:
+        fits = [other for other in others if not _small(other) or not _problem(file, other)]
+        if len(fits) == 1 and _small(fits[0]):
+            return Entry("check", {"files": str(file), "actuals": str(fits[0])})
+    return Entry("check", {"files": str(file)}, problem)
+
+
+def _has_results(file: PurePosixPath) -> bool:
+    """As in results.csv with the columns actual, lstm and arima."""
+    return bool(_RESULTS.search(str(file)) and _ACTUALS.search(_header(file)))
 
 
 def _small(file: PurePosixPath) -> bool:
@@ -116,41 +120,54 @@ def _header(file: PurePosixPath) -> str:
 
 def _problem(file: PurePosixPath, actuals: PurePosixPath | None) -> str:
     try:
-        check_with([str(file)], actuals and str(actuals), _TRYING, rules=())
+        rules = ["units", "actuals"] if actuals else []
+        found = check_with([str(file)], actuals and str(actuals), CheckOptions(), rules=rules)
     except AuditError as error:
         return str(error)
-    return ""
+    objections = (f.message for f in found.findings if f.status in (Status.FAIL, Status.WARN))
+    return next(objections, "")
 
 
 def _probes(codebase: Codebase) -> Iterator[Entry]:
     """Scripts and notebooks that make forecasts, themselves or through the project's modules."""
     files = {file: list(cells) for file, cells in groupby(codebase.main_sources, lambda s: s.file)}
-    forecasting = {file.stem for file, cells in files.items() if any(map(_forecasts, cells))}
-    imported = {name for cells in files.values() for cell in cells for name in _imports(cell)}
+    own = {part for file in files for part in file.with_suffix("").parts}
+    uses = {
+        file: {n for cell in cells for n in _imports(cell, own)} for file, cells in files.items()
+    }
+    forecasting = [file for file, cells in files.items() if any(map(_forecasts, cells))]
+    modules = {file.stem for file, cells in files.items() if any(map(_models, cells))}
+    imported = set().union(*uses.values())
     for file, cells in files.items():
-        uses = {name for cell in cells for name in _imports(cell)}
-        if (any(map(_forecasts, cells)) or uses & forecasting) and any(map(_runs, cells)):
-            is_library = file.suffix == ".py" and file.stem in imported - uses
-            doubt = "Another file imports this one." * is_library
-            yield Entry("probe", {"pipeline": str(file)}, doubt)
+        if (file in forecasting or uses[file] & modules) and any(map(_runs, cells)):
+            is_library = file.suffix == ".py" and file.stem in imported
+            yield Entry("probe", {"pipeline": str(file)}, "Another file imports it." * is_library)
+
+
+def _models(source: Source) -> bool:
+    calls = (node for node in source.nodes if isinstance(node, ast.Call))
+    return any(_MODELLING.fullmatch(called_name(call)) for call in calls)
 
 
 def _forecasts(source: Source) -> bool:
-    for node in source.nodes:
-        if isinstance(node, ast.Call) and _MODELLING.fullmatch(called_name(node)):
-            return True
-        if isinstance(node, ast.Assign) and _FORECAST.search(ast.unparse(node.targets[0])):
-            loads = isinstance(node.value, ast.Call) and "read" in called_name(node.value)
-            if not loads:
-                return True
-    return False
+    """Whether it fits or predicts, or computes something that it calls a forecast."""
+    return _models(source) or any(
+        isinstance(node, ast.Assign)
+        and isinstance(node.value, ast.Call | ast.BinOp)
+        and _FORECAST.search(ast.unparse(node.targets[0]))
+        and not _STORAGE.search(ast.unparse(node))
+        for node in source.nodes
+    )
 
 
-def _imports(source: Source) -> Iterator[str]:
+def _imports(source: Source, own: Collection[str]) -> Iterator[str]:
+    """Each part of the names that it imports from the project itself."""
     for node in source.nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
-            yield from (part for name in dotted for part in name.split("."))
+            module = getattr(node, "module", None)
+            for alias in node.names:
+                parts = [*(module.split(".") if module else ()), *alias.name.split(".")]
+                yield from parts if parts[0] in own else ()
 
 
 def _runs(source: Source) -> bool:

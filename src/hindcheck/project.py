@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from hindcheck.acceptance import accept
+from hindcheck.acceptance import Acceptance, accept
 from hindcheck.auditing import Audit, audit
 from hindcheck.claims import Claims, read_claims
-from hindcheck.config import Acceptance, Check, Config, Probe, load_config
+from hindcheck.config import Check, Config, Probe, load_config
 from hindcheck.findings import AuditError, Finding, Location, Status
 
 Part = Literal["check", "code", "probe"]
@@ -89,7 +89,8 @@ def _check(check: Check, inputs: dict[str, object]) -> Audit:
 def _probe(entry: Probe, python: str | None) -> Audit:
     from hindcheck.probe import Script, probe
 
-    options = entry.model_dump(exclude_defaults=True) | ({"python": python} if python else {})
+    options = entry.model_dump(exclude_defaults=True)
+    options["python"] = python or entry.python
     target, locate = options.pop("pipeline"), not options.pop("no_locate", False)
     own = {each.name: options.pop(each.name) for each in fields(Script) if each.name in options}
     result = probe(Script(target, **own), locate=locate, progress=sys.stderr.isatty(), **options)

@@ -47,3 +47,10 @@ def test_it_never_overwrites(example, capsys):
 def test_an_empty_draft_does_not_pass(tmp_path, audited):
     assert main(["init", str(tmp_path)]) == 0
     assert audited(tmp_path)[0] == 2
+
+
+def test_it_does_not_choose_between_two_files_of_actuals(unconfigured):
+    pd.read_csv("predictions.csv")[["date", "forecast"]].to_csv("predictions.csv", index=False)
+    Path("other.csv").write_bytes(Path("prices.csv").read_bytes())
+    assert main(["init"]) == 0
+    assert not load_config().checks

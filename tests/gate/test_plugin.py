@@ -57,7 +57,7 @@ def test_the_items_are_the_findings_under_xdist_and_junit(example, audited, run_
 
 def test_k_chooses_and_the_projects_own_tests_still_run(example, run_pytest):
     Path("test_own.py").write_text("def test_skill(): pass")
-    out = run_pytest("--audit", "predictions.csv", "-k", "skill", "-v")
+    out = run_pytest("--audit", "predictions.csv", "-k", "skill", "-v", "-W", "error")
     assert "hindcheck::skill[" in out
     assert "test_own.py::test_skill PASSED" in out
     assert "2 passed" in out

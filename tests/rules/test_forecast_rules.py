@@ -6,8 +6,8 @@ from benchmarks import simulated
 from benchmarks.simulated import forecasts, noisy, table
 from hindcheck import Forecasts, Sample, audit
 from hindcheck.cli import main
+from hindcheck.design import Design
 from hindcheck.rules import RULES
-from hindcheck.rules.evidence import Design
 
 ROWS = 400
 

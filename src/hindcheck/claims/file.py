@@ -10,8 +10,8 @@ from pydantic import Field
 
 from hindcheck.claims.kinds import Beats, Best, Calibrated, Claim, DoesNotBeat, Figure
 from hindcheck.claims.metrics import metric_key
+from hindcheck.design import Design
 from hindcheck.findings import AuditError, Location
-from hindcheck.rules.evidence import Design
 from hindcheck.toml_files import Table, TomlFile, check_keys, check_version, validate
 
 _KIND_BY_KEY: dict[str, type[Claim]] = {

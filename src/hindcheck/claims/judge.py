@@ -1,6 +1,6 @@
 """Each claim against the forecasts: confirmed, contradicted or not supported."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -23,9 +23,8 @@ from hindcheck.claims.kinds import (
 from hindcheck.claims.measures import coverage_test, judge_coverage, judge_figure
 from hindcheck.claims.metrics import METRICS
 from hindcheck.claims.verdict import Verdict, number
-from hindcheck.findings import AuditError, Finding, Status
+from hindcheck.findings import AuditError, Status
 from hindcheck.forecasts import Forecasts, Sample
-from hindcheck.rules.skill import NO_BASELINE, NO_CREDIT
 from hindcheck.scores import SIGNIFICANCE, Scored
 from hindcheck.stats import MIN_INDEPENDENT_ORIGINS
 from hindcheck.toml_files import suggestion
@@ -86,7 +85,10 @@ class Judge:
     claims: Sequence[Claim]
     forecasts: Sequence[Forecasts]
     scores: Sequence[Scored]
-    findings: Sequence[Finding]
+    no_credit: Mapping[str, str]
+    """By model, a rule that finds its forecasts unsound, so that they can support no boast."""
+    no_baseline: Mapping[str, str]
+    """By model, a rule that voids its comparison with the baseline."""
     _families: dict[tuple[str, bool, bool], Family] = field(default_factory=dict)
 
     def verdict(self, claim: Claim) -> Verdict:
@@ -97,20 +99,11 @@ class Judge:
         believed = verdict.status in {Status.PASS, Status.WARN}
         if believed and not isinstance(claim, DoesNotBeat):
             model = self._model(claim.model).model
-            if fault := self._fault(model, against_baseline=isinstance(claim, Beats)):
+            no_baseline = self.no_baseline if isinstance(claim, Beats) else {}
+            if fault := self.no_credit.get(model) or no_baseline.get(model):
                 message = f"Not supported until the `{fault}` finding on {model} is resolved."
                 return replace(verdict, status=Status.FAIL, message=message, fix="")
         return verdict
-
-    def _fault(self, model: str, against_baseline: bool) -> str | None:
-        """A rule that objects to the forecasts themselves, so that they can support no boast."""
-        for finding in self.findings:
-            doubted = finding.status in {Status.FAIL, Status.WARN}
-            void = against_baseline and finding.rule in NO_BASELINE and doubted
-            tainted = finding.rule in NO_CREDIT and finding.status == Status.FAIL
-            if finding.subject == model and (void or tainted):
-                return finding.rule
-        return None
 
     def _verdict(self, claim: Claim) -> Verdict:
         match claim:

@@ -3,10 +3,13 @@
 import argparse
 from pathlib import Path
 
+from hindcheck import wording
 from hindcheck.config import FILE_NAME, config_in
 from hindcheck.drafting import draft
 from hindcheck.findings import AuditError
 from hindcheck.report.digest import plain
+
+SHOWN = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +29,14 @@ def run(options: argparse.Namespace) -> int:
     except OSError as error:
         raise AuditError(f"{path} cannot be written: {error.strerror}.") from error
     print(f"Wrote {path}")
-    for entry in found.entries:
-        left_out = f" (left as a comment. {entry.doubt})" if entry.doubt else ""
-        print(plain(f"  {entry.table} {entry.subject}{left_out}"))
-    if all(entry.doubt for entry in found.entries):
+    listed = [entry for entry in found.entries if not entry.doubt]
+    for entry in listed[:SHOWN]:
+        print(plain(f"  {entry.table} {' against '.join(entry.keys.values())}"))
+    if len(listed) > SHOWN:
+        print(f"  and {len(listed) - SHOWN:,} more")
+    if doubts := len(found.entries) - len(listed):
+        print(f"  {wording.count(doubts, 'more file')} left out; the comments say why")
+    if not listed:
         print("Nothing is listed yet. Fill it in, then run `hindcheck audit`.")
     else:
         print("Look it over, then run `hindcheck audit`, which runs each pipeline several times.")

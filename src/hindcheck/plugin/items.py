@@ -14,7 +14,7 @@ Record = dict[str, Any]
 
 
 class AuditWarning(UserWarning):
-    """A finding that warns. `-W error::hindcheck.plugin.items.AuditWarning` makes it fail."""
+    """A finding that warns."""
 
 
 class _Failed(Exception):
@@ -40,6 +40,8 @@ class FindingItem(pytest.Item):
         super().__init__(**keywords)
         self.record, self.finding = record, record["finding"]
         self.add_marker("hindcheck")
+        # A project's `filterwarnings = error` must not fail what `hindcheck audit` lets through.
+        self.add_marker(pytest.mark.filterwarnings(f"always::{__name__}.AuditWarning"))
         self.user_properties.append(("hindcheck", json.dumps(self.finding)))
         if "accepted" in self.finding:
             reason = f"accepted: {record['reason']}"
@@ -55,11 +57,11 @@ class FindingItem(pytest.Item):
         if self.finding["status"] == "fail" or "accepted" in self.finding:
             raise _Failed(self.record["text"])
         if self.finding["status"] == "warn":
-            path, line, _ = self.reportinfo()
-            warnings.warn_explicit(self.record["text"], AuditWarning, str(path), line + 1)
+            # Line 0, or Python would print a line of the file under the warning.
+            warnings.warn_explicit(self.record["text"], AuditWarning, str(self.reportinfo()[0]), 0)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if excinfo.errisinstance((_Failed, AuditWarning)):
+        if excinfo.errisinstance(_Failed):
             return str(excinfo.value)
         return super().repr_failure(excinfo, style)
 

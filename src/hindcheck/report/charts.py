@@ -1,6 +1,7 @@
 """The charts that show why a verdict is what it is."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +19,13 @@ POINTS = 750
 CLOSE_UP = 60
 INTERVALS = 24
 OUTCOME_COLOURS = {"better": GOOD, "worse": BAD}
+
+
+class Interval(NamedTuple):
+    name: str
+    relative: float
+    margin: float
+    outcome: str
 
 
 def of_model(scored: Scored) -> Iterator[Chart]:
@@ -189,26 +197,42 @@ def skill(scores: Sequence[Scored]) -> Iterator[Chart]:
         f"{scores[0].loss.capitalize()} error over the baseline's, with a 95% interval. A hollow "
         "point has no valid test."
     )
-    rows = [(names[s], s.pooled) for s in models[:INTERVALS]]
+    rows = [
+        Interval(names[s], 1 + s.pooled.excess_loss, s.pooled.excess_loss_margin, s.pooled.outcome)
+        for s in models[:INTERVALS]
+    ]
     best = f" These are the best {INTERVALS} of {len(models):,}." * (len(models) > INTERVALS)
     chart = Chart(
         "Skill by model",
         f"{loss} Left of the line is better. Colour marks a result that survives Holm's "
         f"correction.{best}",
     )
-    with drawing(chart, height=0.9 + 0.24 * len(rows)) as axes:
-        for place, (_, score) in enumerate(rows):
-            colour = OUTCOME_COLOURS.get(score.outcome, MUTED)
-            middle, margin = 1 + score.excess_loss, score.excess_loss_margin
-            axes.hlines(place, max(middle - margin, 0), middle + margin, color=colour, lw=1.6)
-            axes.plot(middle, place, "o", color=colour, mfc="none" if np.isnan(margin) else colour)
-        axes.axvline(1, color=INK, lw=0.8)
-        axes.set_yticks(range(len(rows)), [label(name) for name, _ in rows])
-        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="relative loss (1 is the baseline)")
-        axes.margins(x=0.08)
-    yield chart
+    yield intervals(chart, rows)
     for scored in [s for s in models if len(s.by_horizon)][:3]:
         yield _skill_by_horizon(scored, names[scored], loss)
+
+
+def intervals(chart: Chart, rows: Sequence[Interval]) -> Chart:
+    """One row a model. A far outlier is put at the edge, so that the others stay readable."""
+    finite = [abs(row.relative - 1) for row in rows if np.isfinite(row.relative)]
+    edge = 1 + max(0.25, 8 * float(np.median(finite or [0])))
+    with drawing(chart, height=0.8 + 0.22 * len(rows)) as axes:
+        for place, (_, middle, margin, outcome) in enumerate(rows):
+            colour = OUTCOME_COLOURS.get(outcome, MUTED)
+            if middle > edge:
+                axes.plot(edge, place, ">", color=colour)
+                axes.text(edge, place, f"{middle:.3g}   ", ha="right", va="center", color=colour)
+                continue
+            low, high = np.clip([middle - margin, middle + margin], 0, edge)
+            axes.hlines(place, low, high, color=colour, lw=1.6)
+            face = "none" if np.isnan(margin) else colour
+            axes.plot(middle, place, "o", color=colour, mfc=face, ms=5)
+        axes.axvline(1, color=INK, lw=0.8)
+        axes.set_yticks(range(len(rows)), [label(row.name) for row in rows])
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="relative loss (1 is the baseline)")
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.margins(x=0.08)
+    return chart
 
 
 def _skill_by_horizon(scored: Scored, name: str, loss: str) -> Chart:

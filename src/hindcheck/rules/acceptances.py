@@ -1,17 +1,14 @@
 """Does every acceptance still excuse something?"""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from hindcheck.acceptance import Acceptance
 from hindcheck.findings import Finding, Status
 from hindcheck.rules.registry import rule
 
-if TYPE_CHECKING:
-    from hindcheck.config import Acceptance
-
 
 @rule("stale-acceptance")
-def stale_acceptance(unused_acceptances: "Sequence[Acceptance]") -> Iterator[Finding]:
+def stale_acceptance(unused_acceptances: Sequence[Acceptance]) -> Iterator[Finding]:
     """An accepted finding must still be there.
 
     An `[[accept]]` table turns a known failure into a visible warning. Once the fault is gone, the

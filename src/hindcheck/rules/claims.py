@@ -1,11 +1,12 @@
 """Stated conclusions against the results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from hindcheck.findings import Finding, Status
 from hindcheck.forecasts import Forecasts
 from hindcheck.rules.registry import rule
+from hindcheck.rules.skill import NO_BASELINE, NO_CREDIT
 from hindcheck.scores import Scored
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def claim(
     scores: Sequence[Scored] = (),
     findings: Sequence[Finding] = (),
 ) -> Iterator[Finding]:
-    """Do the forecasts bear out what the paper or README says of them?
+    """The forecasts must bear out what the paper or README says of them.
 
     Conclusions get written from memory, from an earlier run, or from the one comparison in twenty
     that came out well. Each claim in a claims file is measured again from the forecasts.
@@ -34,11 +35,16 @@ def claim(
     could be chance. A stated figure must lie within its tolerance, by default one unit of its last
     digit. "Calibrated" fails if coverage is significantly off, and by more than 5 points.
 
-    To fix it, state what the results show.
+    Fix: state what the results show.
     """
     from hindcheck.claims.judge import Judge
 
-    judge = Judge(claims, forecasts, scores, findings)
+    def objections(rules: Collection[str], *statuses: Status) -> dict[str, str]:
+        return {f.subject: f.rule for f in findings if f.rule in rules and f.status in statuses}
+
+    no_credit = objections(NO_CREDIT, Status.FAIL)
+    no_baseline = objections(NO_BASELINE, Status.FAIL, Status.WARN)
+    judge = Judge(claims, forecasts, scores, no_credit, no_baseline)
     for each in claims:
         if scores:
             outcome = vars(judge.verdict(each))

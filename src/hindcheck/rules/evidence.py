@@ -1,25 +1,17 @@
 """Is there enough evidence for any conclusion?"""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 
 from hindcheck import wording
+from hindcheck.design import Design
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import Scored
 
 LEAST_ORIGINS = 30
 LEAST_REPEATS = 3
-
-
-@dataclass(frozen=True)
-class Design:
-    """How many of each a study used. Leave out what is unknown, and seeds if nothing is random."""
-
-    series: int | None = None
-    splits: int | None = None
-    seeds: int | None = None
 
 
 @model_rule("evidence")
