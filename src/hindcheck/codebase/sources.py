@@ -29,11 +29,11 @@ class Source:
     @cached_property
     def tree(self) -> ast.Module | None:
         """None if it is not Python that this interpreter can parse."""
-        from hindcheck.probe.inside.program import _without_magics
+        from hindcheck.probe.inside.program import without_magics
 
         try:
             with warnings.catch_warnings(action="ignore"):  # their escapes, not ours
-                return ast.parse(_without_magics(self.text) if self.cell else self.text)
+                return ast.parse(without_magics(self.text) if self.cell else self.text)
         except (SyntaxError, ValueError, RecursionError):
             return None
 

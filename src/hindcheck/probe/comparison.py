@@ -27,7 +27,8 @@ class Comparison:
 
     @property
     def leaked(self) -> Mask:
-        return self.changed & self.settled[:, None]
+        later = np.arange(self.changed.shape[1]) * self.timing.staggered
+        return self.changed & (self.timing.origins[:, None] + later <= self.cut)
 
     @property
     def leaks(self) -> bool:

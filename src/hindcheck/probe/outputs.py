@@ -17,6 +17,9 @@ from hindcheck.probe.times import Floats, Ints, Mask, as_dates
 
 _ORIGIN = re.compile(r"(?i)origin|cutoff|as_?of|made|issue|forecast_(date|time)|reference")
 _BASELINE = re.compile(r"(?i)naive|baseline|persist|benchmark")
+_BOUND = re.compile(
+    r"(?i)(q|p|quantile)?_?0?\.?\d+%?|.*(lo|hi)[-_]\d+|.*(lower|upper).*|median|sigma"
+)
 _KEY = re.compile(
     r"(?i)h|horizon|lead|step|quantile|level|fold|seed|model|ticker|symbol|series|store|item|(.*_)?id"
 )
@@ -158,7 +161,8 @@ def _forecast_columns(columns: Columns, inputs: Collection[str]) -> list[str]:
         return list(columns)
     named = [name for name in columns if names.is_forecast(name)]
     if not all(map(_BASELINE.search, named)):
-        return named
+        bounds = (name for name in columns if _BOUND.fullmatch(name) and name not in inputs)
+        return list(dict.fromkeys([*named, *bounds]))
     return [
         name
         for name, values in columns.items()

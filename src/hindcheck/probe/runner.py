@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -35,13 +35,20 @@ class Timing:
     reason: str
     if_targets: Ints | None = None
     """Earlier origins, if it is not known whether the forecasts are dated by their targets."""
+    staggered: bool = False
+    """Whether each further column of a row may be made one step later than the last."""
 
     def since(self, step: int, history: History) -> "Timing":
         """Leave the forecasts that were made before a step unchecked."""
         strict = self.origins if self.if_targets is None else self.if_targets
         origins, strict = (np.where(strict < step, history.last, s) for s in (self.origins, strict))
         reason = f"{self.reason}; those made before {history.label(step)} are left out"
-        return Timing(origins, reason, None if self.if_targets is None else strict)
+        return replace(
+            self,
+            origins=origins,
+            reason=reason,
+            if_targets=None if self.if_targets is None else strict,
+        )
 
 
 class Runner(Protocol):

@@ -34,6 +34,20 @@ class Clock:
     dated_by: DatedBy | None
 
     def timing(self, output: Output, rerun: Rerun) -> Timing:
+        if output.origins is None and (width := _window(output)) > 1:
+            # A row of successive targets is one path only if the horizon says so. A network that
+            # reads a window may also return a forecast for each step of it.
+            ahead = max((self.horizon or 1) - width + 1, 1)
+            timing = replace(self, horizon=ahead)._timing(output, rerun)
+            return replace(timing, staggered=(self.horizon or 1) < width)
+        if output.origins is None and 1 < len(output.values) <= (self.horizon or 1):
+            timing = replace(self, horizon=1)._timing(output, rerun)
+            if timing.if_targets is None and self.dated_by != "origin":
+                first = np.full_like(timing.origins, timing.origins.min())
+                return Timing(first, "one path from one origin")
+        return self._timing(output, rerun)
+
+    def _timing(self, output: Output, rerun: Rerun) -> Timing:
         """By what is stated; or else by finding the actuals in the data; or by altering them."""
         if output.origins is not None:
             return Timing(self.history.steps(output.origins), "each states its origin")
@@ -155,6 +169,16 @@ class Clock:
             ends = self.history.steps(following[np.searchsorted(periods, dates) + 1] - 1)
             return Timing(ends, "dated by the period of its origin")
         return self.by_dates(dates, "origin")
+
+
+def _window(output: Output) -> int:
+    """How many successive targets a row holds."""
+    actual = output.actual
+    if actual is None or actual.shape != output.values.shape:
+        return 1
+    return (
+        actual.shape[1] if np.array_equal(actual[1:, :-1], actual[:-1, 1:], equal_nan=True) else 1
+    )
 
 
 def _changed(control: Output, altered: Output) -> Mask | None:

@@ -26,7 +26,7 @@ def sources(path: str) -> list[tuple[str, str]]:
     with open(path, encoding="utf-8-sig") as file:
         notebook = json.load(file)
     return [
-        (f"{path}{CELL}{number}", _without_magics("".join(cell["source"])))
+        (f"{path}{CELL}{number}", without_magics("".join(cell["source"])))
         for number, cell in enumerate(notebook["cells"], 1)
         if cell["cell_type"] == "code"
     ]
@@ -72,7 +72,7 @@ def _is_library(name: str, folder: str) -> bool:
     return bool(spec and spec.origin and not is_users(spec.origin))
 
 
-def _without_magics(cell: str) -> str:
+def without_magics(cell: str) -> str:
     """Plain Python on the same lines. Shell commands, and so installs, are not run."""
     lines = cell.split("\n")
     first = cell.lstrip()
