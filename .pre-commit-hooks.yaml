@@ -1,7 +1,8 @@
 - id: hindcheck
   name: hindcheck
   description: Audit the forecasts, claims and pipelines that the project lists
-  entry: hindcheck audit
+  # The hook's own environment lacks the libraries that the project's pipelines need.
+  entry: hindcheck audit --find-python
   language: python
   pass_filenames: false
   # A leak can come from any file that a pipeline reads or imports, or from deleting one.

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import chdir
@@ -27,10 +28,15 @@ class _Step(NamedTuple):
 
 
 def audit_project(
-    path: str | Path | None = None, *, skip: Collection[Part] = (), python: str | None = None
+    path: str | Path | None = None,
+    *,
+    skip: Collection[Part] = (),
+    python: str | None = None,
+    find_python: bool = False,
 ) -> Audit:
-    """Audit the project in a folder, as its configuration says. `python` runs its pipelines.
+    """Audit the project in a folder, as its configuration says.
 
+    `python` runs every pipeline. `find_python` looks for one for those that name none.
     A part that cannot be audited becomes an error among the findings, and the rest goes on.
     """
     config = load_config(path)
@@ -38,7 +44,11 @@ def audit_project(
         python = str(Path(python).absolute())
     # Subjects and acceptances then name files in the same way, wherever the audit is started.
     with chdir(config.root):
-        steps = list(_steps(config, python))
+        found = _users_python() if find_python else None
+        probes = [
+            p.model_copy(update={"python": python or p.python or found}) for p in config.probes
+        ]
+        steps = list(_steps(replace(config, probes=probes)))
         parts = [_skipped(step) if step.part in skip else _run(step) for step in steps]
     if all(step.part in skip for step in steps):
         raise AuditError("Everything was skipped, so there is nothing to audit.")
@@ -51,7 +61,16 @@ def audit_project(
     return replace(whole, findings=[_seen_from_here(each, config.root) for each in findings])
 
 
-def _steps(config: Config, python: str | None) -> Iterator[_Step]:
+def _users_python() -> str | None:
+    """The project's virtual environment, or else the first Python on the PATH that is not ours."""
+    ours = Path(sys.executable).parent
+    folders = [Path.cwd() / name / "bin" for name in (".venv", "venv")]
+    folders += [Path(folder) for folder in os.get_exec_path() if Path(folder) != ours]
+    found = (shutil.which(name, path=f) for f in folders for name in ("python", "python3"))
+    return next(filter(None, found), None)
+
+
+def _steps(config: Config) -> Iterator[_Step]:
     names = dict.fromkeys([config.claims, *(check.claims for check in config.checks)])
     stated = {name: read_claims(name) for name in names if name}
     common = stated.get(config.claims or "", Claims())
@@ -70,7 +89,7 @@ def _steps(config: Config, python: str | None) -> Iterator[_Step]:
     if inputs:
         yield _Step("code", "the code", None, partial(audit, **inputs))
     for probe in config.probes:
-        yield _Step("probe", probe.pipeline, probe.location, partial(_probe, probe, python))
+        yield _Step("probe", probe.pipeline, probe.location, partial(_probe, probe))
 
 
 def _check(check: Check, inputs: dict[str, object]) -> Audit:
@@ -86,11 +105,10 @@ def _check(check: Check, inputs: dict[str, object]) -> Audit:
     return check_with(list(files) or check.files, check.actuals, check.options, **inputs)
 
 
-def _probe(entry: Probe, python: str | None) -> Audit:
+def _probe(entry: Probe) -> Audit:
     from hindcheck.probe import Script, probe
 
     options = entry.model_dump(exclude_defaults=True)
-    options["python"] = python or entry.python
     target, locate = options.pop("pipeline"), not options.pop("no_locate", False)
     own = {each.name: options.pop(each.name) for each in fields(Script) if each.name in options}
     result = probe(Script(target, **own), locate=locate, progress=sys.stderr.isatty(), **options)

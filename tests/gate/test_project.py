@@ -165,3 +165,17 @@ def test_a_probe_takes_every_option_of_its_command():
     options = vars(command.parse_args(["train.py"])).keys() - vars(output.parse_args([]))
     # One cut is for replaying a leak, and would make a gate that checks next to nothing.
     assert options - {"target", "cut"} == set(Probe.file_keys()) - {"pipeline"}
+
+
+def test_which_python_runs_a_pipeline(example, audited):
+    def errors(*arguments):
+        return [f["message"] for f in audited(*arguments)[1] if f["status"] == "error"]
+
+    Path(".venv/bin").mkdir(parents=True)
+    Path(".venv/bin/python").write_text("not a program")
+    Path(".venv/bin/python").chmod(0o755)
+    configure('code = false\n[[probe]]\npipeline = "train.py"')
+    assert ".venv/bin/python" in errors("--find-python")[0]
+    configure('code = false\n[[probe]]\npipeline = "train.py"\npython = "named/python"')
+    assert "named/python" in errors("--find-python")[0]
+    assert "given/python" in errors("--python", "given/python")[0]

@@ -22,8 +22,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="leave a part out; it is reported as not checked",
     )
     parser.add_argument("--python", metavar="PATH", help="the Python that runs every pipeline")
+    parser.add_argument(
+        "--find-python",
+        action="store_true",
+        help="run pipelines that name no Python in the project's .venv, or else in the first on "
+        "the PATH that is not hindcheck's own",
+    )
     add_output_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    return publish(audit_project(options.path, skip=options.skip, python=options.python), options)
+    audit = audit_project(
+        options.path, skip=options.skip, python=options.python, find_python=options.find_python
+    )
+    return publish(audit, options)
