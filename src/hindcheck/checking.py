@@ -1,7 +1,7 @@
 """Audit forecast files or DataFrames as they are."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
@@ -10,22 +10,23 @@ import pandas as pd
 
 from hindcheck.auditing import Audit, audit
 from hindcheck.readers.calendar import stated_date
-from hindcheck.readers.formats import Source
+from hindcheck.readers.formats import Source, Sources
 from hindcheck.readers.options import CheckOptions
 from hindcheck.readers.reading import read
 
 
 def check(
-    forecasts: Source | Sequence[Source],
-    actuals: Source | None = None,
+    forecasts: "Source | Sources",
+    actuals: "Source | None" = None,
     *,
     claims: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Audit:
     """Read forecasts from files or DataFrames, and run every rule on them.
 
-    The keywords are the options of `hindcheck check`, as listed in `CheckOptions`. Raises
-    `AuditError` if the input cannot be read, or could be read in two ways with different verdicts.
+    Several come as a list, or as a dict that names each DataFrame. The keywords are the options of
+    `hindcheck check`, as listed in `CheckOptions`. Raises `AuditError` if the input cannot be read,
+    or could be read in two ways with different verdicts.
     """
     known = [option.name for option in fields(CheckOptions)]
     for name in options.keys() - known:
@@ -36,12 +37,16 @@ def check(
         from hindcheck.claims import read_claims
 
         stated = read_claims(claims).inputs
-    sources = [forecasts] if isinstance(forecasts, str | os.PathLike | pd.DataFrame) else forecasts
-    return check_with(list(sources), actuals, CheckOptions(**options), **stated)
+    sources: Sources
+    if isinstance(forecasts, str | os.PathLike | pd.DataFrame | pd.Series):
+        sources = [forecasts]
+    else:
+        sources = forecasts if isinstance(forecasts, Mapping) else list(forecasts)
+    return check_with(sources, actuals, CheckOptions(**options), **stated)
 
 
 def check_with(
-    sources: Sequence[Source], actuals: Source | None, options: CheckOptions, **inputs: Any
+    sources: Sources, actuals: "Source | None", options: CheckOptions, **inputs: Any
 ) -> Audit:
     """`check`, with further `inputs` for the rules that ask for them."""
     given = {

@@ -22,6 +22,12 @@ def test_the_command_and_the_function_agree(walk, saved, capsys):
     assert any("actual: Actual; forecast: Predicted" in note for note in report["notes"])
 
 
+def test_series_go_by_the_names_of_a_dict(walk):
+    table = walk().set_index("Date")
+    audit = hindcheck.check({"a": table["Predicted"], "b": table["Predicted"] + 1}, table["Actual"])
+    assert list(audit.scores["model"]) == ["a", "b"]
+
+
 def test_options_reach_the_rules(walk):
     assert hindcheck.check(walk()).exit_code == 0
     assert hindcheck.check(walk(), strict=True).exit_code == 1
@@ -52,6 +58,7 @@ def test_a_refusal_exits_2_with_one_line(saved, capsys):
         {"where": "ticker"},
         {"encoding": "klingon"},
         {"cost": -1},
+        {"baseline": "niave"},
     ],
 )
 def test_a_bad_option_is_refused_by_its_name(options, walk):
@@ -68,7 +75,7 @@ NAMES = (
     "date ds cutoff horizon year month hour actual y close pred LSTM naive lower upper q10 q90 0.5 "
     "model ticker unique_id split actual_A pred_A actual_B pred_B pred_h1 pred_h2 pred_return "
     "quantile value type last"
-).split()
+)
 COLUMNS = st.sampled_from(
     [
         [f"2024-01-{day:02}" for day in range(1, 13)],
@@ -89,7 +96,7 @@ ODD_CELLS = ["", "nan", "inf", "-1", "1e200", "x", '"', "1,5", "9999-01-01", "20
 
 @st.composite
 def tables(draw):
-    names = draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=5, unique=True))
+    names = draw(st.lists(st.sampled_from(NAMES.split()), min_size=1, max_size=5, unique=True))
     rows = [list(row) for row in zip(*(draw(COLUMNS) for _ in names), strict=True)]
     for cell in draw(st.lists(st.sampled_from(ODD_CELLS), max_size=2)):
         rows[draw(st.integers(0, 11))][draw(st.integers(0, len(names) - 1))] = cell

@@ -164,7 +164,7 @@ def test_periods_as_pandas_prints_them(freq, period, walk, saved, reading):
 
 
 def test_a_mark_that_could_be_either_needs_the_option(walk, saved, reading, figures):
-    table = walk(level=1000).round()
+    table = cells(walk(level=1000), round)
     path = saved(csv(cells(table, lambda value: german(value)[:-3]), sep=";"))
     with pytest.raises(AuditError, match="--decimal"):
         reading(path)

@@ -19,6 +19,8 @@ from hindcheck import AuditError
         ("日期", "真实值", "预测值"),
         ("week", "units", "units_forecast"),
         ("date", "true_price", "price"),
+        ("date", "realized_variance", "forecast_variance"),
+        ("date", "High", "Predicted High"),
     ],
 )
 def test_the_names_that_people_use(names, walk, reading, figures):
@@ -46,6 +48,11 @@ def test_errors_counters_and_features_are_not_models(walk, reading):
     assert "not scored: error, gap, APE, index, Open, SMA_20 and ARIMA_lower" in result.notes
 
 
+def test_a_copy_of_the_actuals_file_is_no_model(walk, reading):
+    table = walk().set_axis(["date", "views", "MyNet"], axis=1)
+    assert reading(table, table[["date", "views"]]).names == ["MyNet"]
+
+
 def test_returns_and_scaled_values_beside_levels_are_left_out(walk, reading, figures):
     table = walk()
     for name in ("Actual", "Predicted"):
@@ -66,6 +73,18 @@ def test_models_and_series_as_rows_are_told_apart_by_their_actuals(walk, reading
     assert (result.names, result.sample.names) == (["small", "large"], ("01", "NA"))
     assert result.models[1].sample is result.sample
     assert result.models[1].point == pytest.approx(result.first.point + 1)
+
+
+def test_undated_blocks_are_series_or_models(walk, reading):
+    blocks = [walk(seed=n).drop(columns="Date") for n in range(2)]
+    result = reading(pd.concat([blocks[0].assign(name="x"), blocks[1].assign(name="y")]))
+    assert result.sample.names == ("x", "y")
+    result = reading(pd.concat([blocks[0].assign(name="x"), blocks[0].assign(name="y")]))
+    assert result.names == ["x", "y"]
+
+
+def test_a_setting_that_tells_rows_apart_names_the_models(walk, reading):
+    assert reading(pd.concat(walk().assign(seed=n) for n in (1, 2))).names == ["seed 1", "seed 2"]
 
 
 def test_a_thinned_model_takes_its_baseline_from_the_others_actuals(walk, reading):
@@ -124,6 +143,7 @@ def test_actuals_and_forecasts_in_one_column(walk, reading, figures):
         ("95% CI Lower", "95% CI Upper", (0.025, 0.975)),
         ("lower_5", "upper_95", (0.05, 0.95)),
         ("Lo 80", "Hi 80", (0.1, 0.9)),
+        ("pred_low_80", "pred_high_80", (0.1, 0.9)),
         ("P10", "P90", (0.1, 0.9)),
         ("pred_q025", "pred_q975", (0.025, 0.975)),
         ("0.05", "0.95", (0.05, 0.95)),

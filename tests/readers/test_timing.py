@@ -230,6 +230,11 @@ def test_a_win_over_the_previous_row_of_thinned_dates_is_not_believed(walk, read
     assert reading(table[::3], prices_of(table)).pooled.relative_mae == pytest.approx(1, abs=0.03)
 
 
+def test_thinned_rows_may_state_their_own_last_value(walk, reading):
+    table = walk(rows=600).assign(last_close=lambda t: t["Actual"].shift())[1::3]
+    assert reading(table).sample.last == pytest.approx(table["last_close"])
+
+
 def test_a_horizon_in_the_names_raises_the_question(walk, reading):
     table = walk(rows=400).assign(pred_5d=lambda t: t["Actual"].shift(5)).drop(columns="Predicted")
     with pytest.raises(AuditError, match="--horizon 5"):

@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Ints, Times
+from hindcheck.arrays import Ints, Times
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import History
 from hindcheck.readers import words as w
-from hindcheck.readers.calendar import DAY, Calendar, on_one_clock, stated_date
+from hindcheck.readers.calendar import DAY, on_one_clock
 from hindcheck.readers.columns import first_filled, likely_actuals, nearest, role
 from hindcheck.readers.keys import agree, group_codes, joined_labels
 from hindcheck.readers.rows import Rows
 from hindcheck.readers.table import Column, Table, about
 from hindcheck.readers.time_columns import date_column
+from hindcheck.readers.undated import give_dates
 from hindcheck.readers.words import holds, listed, squashed
-from hindcheck.wording import when
 
 TIMES = ("date", "origin", "window_start")
 MAX_CANDIDATES = 20
@@ -54,7 +54,7 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
         if not any((codes >= 0).any() for codes, _ in parts):
             raise AuditError(f"it holds none of the series {listed(names)}.")
     if not rows.date_name:
-        _give_dates(rows, source, [_history(actuals, c, time, n[0]) for c, n in parts])
+        give_dates(rows, source, merged([_history(actuals, c, time, n[0]) for c, n in parts]))
     with about(actuals.name):
         chosen = [(codes, _choose(actuals, codes, time, own, rows)) for codes, own in parts]
         history = merged([_history(actuals, codes, time, name) for codes, name in chosen])
@@ -79,10 +79,10 @@ def _align(rows: Rows, theirs: "Column | None" = None) -> Times:
     names = [name for name in TIMES if name in rows.frame and rows.date_name]
     columns = [rows.frame[name] for name in names] + ([] if theirs is None else [theirs])
     times = on_one_clock(columns) if columns else [np.array([])]
-    if theirs is not None and names and all(map(_is_monthly, (times[0], times[-1]))):
-        # One file may date a month by its first day and the other by its last.
-        if not np.isin(times[0], times[-1]).all():
-            times = [each.astype("datetime64[M]").astype(each.dtype) for each in times]
+    monthly = theirs is not None and names and _is_monthly(times[0]) and _is_monthly(times[-1])
+    # One file may date a month by its first day and the other by its last.
+    if monthly and not np.isin(times[0], times[-1]).all():
+        times = [each.astype("datetime64[M]").astype(each.dtype) for each in times]
     rows.frame = rows.frame.assign(**dict(zip(names, times, strict=False)))
     return times[-1]
 
@@ -182,8 +182,7 @@ def _choose(actuals: Table, series: Ints, time: Times, names: list[str], rows: R
     if len(names) == 1:
         return names[0]
     frame = rows.frame
-    codes = frame["series"].cat.codes.to_numpy(np.int64)
-    dates = frame["date" if "date" in frame else "origin"].to_numpy()
+    codes, dates = rows.series, rows.dates
     values = {name: _history(actuals, series, time, name).at(codes, dates) for name in names}
     if all(np.isnan(each).all() for each in values.values()):
         return names[0]
@@ -203,49 +202,3 @@ def _pair_by_row(rows: Rows, source: Table, actuals: Table, free: list[str]) -> 
     rows.frame = rows.frame.assign(actual=actuals.numbers(name))
     source.notes.append(f"actuals from {name} in {actuals.name}, which has no dates, row by row.")
     _align(rows)
-
-
-def _give_dates(rows: Rows, source: Table, parts: list[History]) -> None:
-    """Date row after row by the calendar of the actuals, from `--start`."""
-    history, frame = merged(parts), rows.frame
-    series, number = frame["series"].cat.codes.to_numpy(np.int64), frame["date"].to_numpy()
-    start = source.options.start
-    if start and history.time.dtype.kind == "M":
-        first = stated_date(start, "--start")
-    elif start and start.isdigit():
-        first = np.int64(start)  # type: ignore[assignment]
-    elif "actual" in frame and len(history.runs) == 1 and series.max() == 0:
-        first = _locate(frame["actual"].to_numpy()[np.argsort(number)], history)
-    else:
-        first = _locate(np.array([]), history)
-    if not history.time.min() <= first <= history.time.max():
-        raise AuditError(f"--start {start} lies outside the dates of the actuals.")
-    before = np.full(
-        len(frame), first - 1 if first.dtype.kind == "i" else first - np.timedelta64(1)
-    )
-    calendar = Calendar(history.series, history.time)
-    opening = history.time[
-        np.maximum(
-            history.timeline.latest(series, before) + 1, np.searchsorted(history.series, series)
-        ).clip(max=len(history.time) - 1)
-    ]
-    rows.frame = frame.assign(date=calendar.shift(series, opening, number - 1))
-    rows.date_name = "--start" if start else "its own actuals"
-    source.notes.append(
-        f"it has no dates: its rows follow those of the actuals from {when(opening.min())}."
-    )
-
-
-def _locate(own: Floats, history: History) -> np.datetime64:
-    """The one time from which the history repeats a file's own actuals."""
-    head = own[:20]
-    if 5 <= len(head) <= len(history.value):
-        windows = np.lib.stride_tricks.sliding_window_view(history.value, len(head))
-        starts = np.flatnonzero(np.isclose(windows[:, 0], head[0], rtol=1e-4))
-        starts = starts[np.isclose(windows[starts], head, rtol=1e-4).all(axis=1)]
-        if len(starts) == 1:
-            return history.time[starts[0]]  # type: ignore[no-any-return]
-    raise AuditError(
-        "it has no dates, and lining it up with the end of the actuals could misdate every row: "
-        "give the start date of the forecasts with --start."
-    )

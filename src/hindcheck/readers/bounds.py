@@ -8,7 +8,7 @@ import numpy as np
 
 from hindcheck.findings import AuditError
 from hindcheck.readers.table import Table
-from hindcheck.readers.words import FORECAST, Vocabulary, listed, squashed, words
+from hindcheck.readers.words import FORECAST, MODEL, Vocabulary, listed, squashed, words
 
 _LOWER = Vocabulary("lower lo lb lwr lcl lci (ci|pi|conf|interval)_low")
 _UPPER = Vocabulary("upper hi ub upr ucl uci (ci|pi|conf|interval)_high")
@@ -47,7 +47,7 @@ def quantiles_of(
     unstated: dict[str, dict[int, str]] = {}
     alone = len(models) == 1 and len({bound.owner for bound in bounds.values()}) == 1
     for name, bound in bounds.items():
-        if model := owners.get(bound.owner, models[0] if alone and not bound.owner else None):
+        if model := owners.get(bound.owner, models[0] if alone else None):
             if level := _level(bound, list(bounds.values()), table.options.interval):
                 found[model][round(level, 6)] = name
             elif bound.side:
@@ -74,8 +74,10 @@ def _owner(name: str) -> str:
 
 
 def _parse(name: str) -> Bound | None:
-    text = re.sub(r"\blow (?=\d\d\b)", "lo ", " ".join(words(name)))
-    text = re.sub(r"\bhigh (?=\d\d\b)", "hi ", text)
+    text = " ".join(words(name))
+    # On their own, High and Low are prices.
+    if FORECAST(name) or MODEL(name) or re.search(r" \d\d$", text):
+        text = re.sub(r"\b(high|max)\b", "hi", re.sub(r"\b(low|min)\b", "lo", text))
     for side, vocabulary in ((-1, _LOWER), (1, _UPPER)):
         if vocabulary(text):
             rest = _FILLER.strip(vocabulary.strip(text)).replace("%", "").strip()

@@ -52,7 +52,7 @@ class Calendar:
         return rows[1] - rows[0]
 
     def latest(self, series: Ints, time: Times) -> Times:
-        """The last time at or before each, unless a later value may be missing from the calendar."""
+        """The last time at or before each, unless a later one may be missing."""
         row = self._timeline.latest(series, time)
         known = self.time[row]
         if ((row < 0) | (known == time)).all():
@@ -98,7 +98,7 @@ def _days(times: Times, distinct: Times) -> Times:
         return times
     # Midnight in Tokyo or Berlin, saved in UTC, falls on the day before.
     early = has_weekends(days) and not has_weekends(days + DAY)
-    return (times.astype("datetime64[D]") + early * DAY).astype(times.dtype)
+    return np.asarray(times.astype("datetime64[D]") + early * DAY, dtype=times.dtype)
 
 
 def stated_date(text: Any, option: str) -> np.datetime64:

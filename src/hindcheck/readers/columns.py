@@ -67,17 +67,24 @@ def flavour(name: str) -> tuple[str, ...]:
     return tuple(kind for kind, vocabulary in kinds.items() if vocabulary(name))[:1]
 
 
-def assign(table: Table, taken: Collection[str], *, has_actuals_file: bool) -> Columns:
-    options = table.options
+def assign(table: Table, taken: Collection[str], actuals: Table | None) -> Columns:
+    options, has_actuals_file = table.options, actuals is not None
     free = [name for name in table.having("number") if name not in taken]
     stated = [table.require(name, "--forecast") for name in options.forecast]
+    paired = None if stated or _named_forecasts(free) else _oddly_named_pair(free)
+    if paired:
+        table = table.but(actual=paired[0])
+        stated = [paired[1]]
     offered = [column for name in options.baseline if (column := table.named(name))]
     named = stated or _named_forecasts(free)
     _refuse_scores(table, stated)
     actual = _actual(table, [n for n in free if n not in stated], named, has_actuals_file)
     free = [name for name in free if name != actual]
 
-    forecasts = stated or _forecasts(table, free, [n for n in named if n != actual], actual)
+    # A column that the actuals file also has is a copy of theirs, unless it is all there is.
+    own = [name for name in free if not (actuals and actuals.find(name) and not w.FORECAST(name))]
+    own = own if any(role(name) != "other" for name in own) else free
+    forecasts = stated or _forecasts(table, own, [n for n in named if n != actual], actual)
     forecasts += [name for name in offered if name not in forecasts]
     if not actual and not has_actuals_file:
         if empty := table.having("empty", w.ACTUAL):
@@ -91,7 +98,7 @@ def assign(table: Table, taken: Collection[str], *, has_actuals_file: bool) -> C
     return Columns(
         actual,
         forecasts,
-        bounds.quantiles_of(table, models, free),
+        bounds.quantiles_of(table, models, [n for n in free if n not in stated]),
         [n for n in free if n not in forecasts and (role(n) == "last" or _is_quantity(n))],
         ups[0] if len(ups) == len(models) == 1 else None,
     )
@@ -156,6 +163,17 @@ def _named_forecasts(names: Sequence[str]) -> list[str]:
     return [name for name in found if not w.FITTED(name)]
 
 
+def _oddly_named_pair(names: Sequence[str]) -> tuple[str, str] | None:
+    """An actual and its forecast where the quantity is itself a variance, a score or a maximum."""
+    actuals = {qualifier(name): name for name in names if not w.FORECAST(name)}
+    pairs = [
+        (actuals[subject], name)
+        for name in names
+        if w.FORECAST(name) and (subject := qualifier(name)) and subject in actuals
+    ]
+    return pairs[0] if len(pairs) == 1 else None
+
+
 def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool) -> str | None:
     if name := table.options.actual:
         column = table.find(name) if elsewhere else table.require(name, "--actual")
@@ -173,6 +191,8 @@ def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool
         if doubtful and not all(map(_is_quantity, found)):
             found = [name for name in free if not name.startswith("unnamed")]
     flavours = {flavour(name) for name in forecasts}
+    subjects = set(map(qualifier, forecasts))
+    found = first_filled(found, lambda name: subjects == {qualifier(name)}, bool)
     found = first_filled(
         found,
         lambda name: not flavour(name) and () in flavours,
@@ -205,12 +225,16 @@ def _forecasts(table: Table, free: list[str], named: list[str], actual: str | No
     elif named:
         unknown = list(filter(_on_scale(table, named[0]), unknown))
         unknown = [name for name in unknown if not _is_quantity(name)]
+    elif len(unknown) > 1:
+        unknown = [name for name in unknown if not _is_quantity(name)] or unknown
     chosen = {*named, *([] if explicit else unknown)}
     # A model's mean and median are one model.
     chosen -= {table.named(f"{name}-median") for name in chosen}
     if any(map(bounds.is_bound, free)) and (centres := list(filter(w.CENTRE.is_all_of, unknown))):
         chosen -= set(centres[1:])
     chosen = chosen or set(bounds.medians(free))
+    if not chosen and len(only := list(filter(w.FORECAST, free))) == 1 and not actual:
+        chosen = set(only)
     if not chosen and not baselines:
         raise AuditError(_why_no_forecasts(table))
     return [name for name in free if name in chosen or name in baselines]
@@ -219,16 +243,16 @@ def _forecasts(table: Table, free: list[str], named: list[str], actual: str | No
 def _on_scale(table: Table, reference: str) -> Callable[[str], bool]:
     """A test of whether a column's values lie where those of the reference do."""
 
-    def quartiles(name: str) -> Floats:
+    def percentiles(name: str) -> Floats:
         values = table.numbers(name)
         values = values[~np.isnan(values)]
         return np.quantile(values[:: max(1, len(values) // 5000)], [0.02, 0.5, 0.98])
 
-    low, middle, high = quartiles(reference)
+    low, middle, high = percentiles(reference)
     margin = max((high - low) / 2, abs(middle) / 4)
     low = max(low - margin, low / 3) if low > 0 else low - margin
 
-    return lambda name: bool(low <= quartiles(name)[1] <= high + margin)
+    return lambda name: bool(low <= percentiles(name)[1] <= high + margin)
 
 
 def _why_no_forecasts(table: Table) -> str:

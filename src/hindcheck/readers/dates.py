@@ -14,7 +14,8 @@ from hindcheck.findings import AuditError
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    rf"""\d{{4}}[-/.]\d\d?[-/.]\d | \d\d?[-/.]\d\d?[-/.]\d\d | \d{{4}}[-/m]\d\d?$ | \d\d?[-/]\d{{4}}$
+    rf"""\d{{4}}[-/.]\d\d?[-/.]\d | \d\d?[-/.]\d\d?[-/.]\d\d
+    | \d{{4}}[-/m]\d\d?$ | \d\d?[-/]\d{{4}}$
     | \d{{4}}[- ]?[qw]\d | q\d[- ]\d{{4}} | \d{{8}}[t\ ]\d | \d{{4}}年
     | (?:[a-z]+,?\ )?(?:\d+(?:st|nd|rd|th)?\.?[-/\ ]?{_MONTH}[-/\ ,.]*\d\d|{_MONTH}[-/\ ,.]+\d)
     | \d{{4}}[-/\ ]{_MONTH}""",
@@ -28,9 +29,10 @@ _CLOCK = r"(?i)^(?P<day>.*?)[T ,]+(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[
 
 # Each is tried on the date without its time of day, with `/` for every separator.
 _SPELLINGS = (
-    "%Y/%m/%d %d/%m/%Y %m/%d/%Y %d/%m/%y %m/%d/%y %y/%m/%d %d/%b/%Y %b/%d/%Y %Y/%b/%d %d/%b/%y "
-    "%b/%d/%y %Y/%m %m/%Y %b/%Y %Y/%b %b/%y %Y%m%d"
-).split()
+    *("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%Y%m%d"),
+    *("%d/%b/%Y", "%b/%d/%Y", "%Y/%b/%d", "%d/%b/%y", "%b/%d/%y"),
+    *("%Y/%m", "%m/%Y", "%b/%Y", "%Y/%b", "%b/%y"),
+)
 _REWRITES = {
     r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # a week, as pandas prints it
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)": "",
@@ -71,7 +73,7 @@ def from_text(cells: "pd.Index[str]", spelling: str | None = None) -> pd.Datetim
     # One offset throughout, so that the hour repeated each autumn stays two hours.
     standard = int(minutes.min())
     zone = timezone(timedelta(minutes=standard))
-    return (local - pd.to_timedelta(minutes - standard, unit="min")).tz_localize(zone)
+    return pd.DatetimeIndex(local - pd.to_timedelta(minutes - standard, unit="min"), tz=zone)
 
 
 def from_numbers(values: "pd.Series[Any]", *, serial: bool) -> "pd.Series[Any] | None":
@@ -140,7 +142,7 @@ def _days(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:
     }
     fits = {each: dates for each, dates in tried.items() if dates.notna().all()}
     if not fits:
-        nearest = max(tried.values(), key=lambda dates: dates.notna().sum())
+        nearest = max(tried.values(), key=lambda dates: np.count_nonzero(dates.notna()))
         odd = cells[nearest.isna()][0]
         why = "is not a date like the others" if nearest.notna().any() else "is no known date"
         raise AuditError(f"{odd[:40]!r} {why}; correct it, or give --date-format.")

@@ -14,9 +14,8 @@ from hindcheck.readers.calendar import DAY
 from hindcheck.readers.echoes import could_be_path, follows_closely, reacts
 from hindcheck.readers.layouts.horizon_columns import horizon_in
 from hindcheck.readers.samples import Reading
-from hindcheck.readers.timing import series_codes
 from hindcheck.readers.words import RETURN, listed
-from hindcheck.scores import Outcome, Scored, score
+from hindcheck.scores import Outcome, Score, Scored, score
 
 MAX_ROWS = 40_000
 """A larger file is tried on its first series, as many as make up this many rows."""
@@ -58,8 +57,8 @@ def question(reading: Reading, name: str, notes: list[str]) -> None:
         ours = [scores()[each.model] for each in doubt.models if each.model in scores()]
         ours = [scored for scored in ours if scored.pooled.outcome not in doubt.unless]
         theirs = _scores(reading.but(**doubt.options)) if ours else {}
-        pairs = [(scored, theirs[scored.model]) for scored in ours if scored.model in theirs]
-        if changed := [(a, b) for a, b in pairs if _weight(a) != _weight(b)]:
+        pairs = [(a, b) for a in ours if (b := theirs.get(a.model)) and _comparable(a, b)]
+        if changed := [(a, b) for a, b in pairs if _changes_verdict(a.pooled, b.pooled)]:
             first, other = changed[0]
             apart = " Use --forecast or --where to audit models of each kind apart."
             raise AuditError(
@@ -80,7 +79,8 @@ def _doubts(reading: Reading, name: str) -> Iterator[Doubt]:
     sample, models = reading.sample, _forecasts(reading)
     if (steps := _named_horizon(reading, name)) and steps < len(reading.calendar.time):
         text = f"{steps} steps ahead, as its names suggest"
-        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", models)
+        slow = [m for m in models if sample.kind == "return" or not reacts(m, min(steps - 1, 10))]
+        yield Doubt({"horizon": steps}, text, f"--horizon {steps}", slow)
     if sample.kind == "return":
         return
     named = all(map(RETURN, reading.rows.columns.forecasts))
@@ -88,7 +88,7 @@ def _doubts(reading: Reading, name: str) -> Iterator[Doubt]:
         fix = "--kind return with the --horizon that the returns span"
         yield Doubt({"kind": "return"}, "as returns, against zero", fix, models)
     if _is_intraday(reading):
-        reach = min(10, int(DAY / reading.calendar.step) // 2)
+        reach = min(10, int(np.divide(DAY, reading.calendar.step)) // 2)
         deaf = [model for model in models if not reacts(model, reach)]
         text = "with one origin a day"
         yield Doubt({"origin_every": "1D"}, text, "--origin-every 1D", deaf, ("better",))
@@ -106,7 +106,7 @@ def _doubts(reading: Reading, name: str) -> Iterator[Doubt]:
 
 
 def _part_of(reading: Reading) -> Reading:
-    series = series_codes(reading.rows)
+    series = reading.rows.series
     if len(series) <= MAX_ROWS:
         return reading
     last = np.searchsorted(np.bincount(series).cumsum(), MAX_ROWS)
@@ -124,8 +124,19 @@ def _scores(reading: Reading) -> dict[str, Scored]:
     return {each.model: each for each in scored}
 
 
-def _weight(scored: Scored) -> int:
-    return {"better": 1, "worse": -1}.get(scored.pooled.outcome, 0)
+def _comparable(ours: Scored, other: Scored) -> bool:
+    """A path with no past has no seasonal baseline, and any seasonal model beats a flat line."""
+    no_past = len(other.benchmark.baselines) > 1 and other.benchmark.name == "last-value"
+    return not (no_past and ours.benchmark.name != "last-value")
+
+
+def _changes_verdict(ours: Score, other: Score) -> bool:
+    """A loss of much the same size stays a loss, even if the other reading could not test it."""
+    if (ours.outcome, other.outcome) == ("worse", "untested"):
+        return other.relative_mae < max(1, ours.relative_mae / 1.5)
+    return ours.outcome != other.outcome and bool(
+        {"better", "worse"} & {ours.outcome, other.outcome}
+    )
 
 
 def _verdict(scored: Scored) -> str:
@@ -164,7 +175,7 @@ def _is_thinned(reading: Reading) -> bool:
 
 
 def _refuse_wins(ours: dict[str, Scored]) -> None:
-    if winners := [model for model, scored in ours.items() if _weight(scored) > 0]:
+    if winners := [model for model, scored in ours.items() if scored.pooled.outcome == "better"]:
         raise AuditError(
             f"its dates skip some of the series, so the previous row may be a stale baseline that "
             f"{listed(winners)} beats too easily: give the whole series with --actuals, or say "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Ints, Mask
+from hindcheck.arrays import Floats, Ints, Mask, changes
 from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.table import Column, Table
@@ -41,6 +41,13 @@ def find_keys(
         series += [n for n in text if sure(n) and w.SERIES(n) and n not in model]
         series += [n for n in spare if n not in series and n == table.named("unique_id", "item_id")]
     spare = [name for name in spare if name not in (*series, *model)]
+    if not times:
+        for name in [n for n in spare if n in text and _in_blocks(table.labels(n))][:1]:
+            labels = group_codes([table.frame[n] for n in (name, *series, *model)])
+            row = pd.Series(labels).groupby(labels).cumcount()
+            same = [row, *(table.frame[n] for n in series)]
+            is_model = actual is None or agree(actual, group_codes(same), tolerated=0.2)
+            (model if is_model else series).append(name)
     if not (times and spare):
         return Keys(series, model)
     groups = group_codes([*times, *(table.frame[name] for name in (*series, *model))])
@@ -57,6 +64,12 @@ def find_keys(
             is_series = not agree(actual, group_codes(others), tolerated=0.2)
         (series if is_series else model).append(name)
     return Keys(series, model)
+
+
+def _in_blocks(labels: Column) -> bool:
+    """Without dates, a label that holds for a long stretch and never returns starts a new track."""
+    kinds, stretches = len(labels.cat.categories), changes(labels.cat.codes.to_numpy()).sum()
+    return bool(1 < kinds == stretches <= len(labels) / 20)
 
 
 def _repeats(table: Table, name: str, times: int) -> bool:

@@ -1,7 +1,7 @@
 """Files or DataFrames in; `Forecasts`, and notes on how they were read, out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,24 +13,25 @@ from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.readers import words as w
 from hindcheck.readers.actuals import join
 from hindcheck.readers.doubts import question
-from hindcheck.readers.formats import Source, keep_where, load
+from hindcheck.readers.formats import Source, Sources, keep_where, load
 from hindcheck.readers.layouts import to_plain
 from hindcheck.readers.options import CheckOptions
 from hindcheck.readers.rows import Rows, typed_rows
-from hindcheck.readers.samples import Reading, settle
+from hindcheck.readers.samples import Reading
+from hindcheck.readers.settling import settle
 from hindcheck.readers.table import Table, about
 from hindcheck.wording import number, when
 
 
 def read(
-    sources: Sequence[Source], actuals: Source | None, options: CheckOptions
+    sources: Sources, actuals: "Source | None", options: CheckOptions
 ) -> tuple[list[Forecasts], list[str]]:
     """Every model in the sources, and sentences that say what was read and what was assumed."""
     if not len(sources):
         raise AuditError("There are no forecasts to check.")
     truth = None
     if actuals is not None:
-        truth = load(actuals, options, "the actuals")
+        truth = load(actuals, options, "the table of actuals")
         with about(truth.name):
             truth = keep_where(truth, unless_in=truth)
     tables = _tables(sources, truth, options)
@@ -44,19 +45,24 @@ def read(
         for note in dict.fromkeys(table.notes)
     ]
     models = _named_apart(tables, by_table)
+    if options.baseline and not any(model.is_baseline for model in models):
+        names = w.listed(model.model for model in models)
+        raise AuditError(f"--baseline {options.baseline[0]} is none of the models: {names}.")
     if all(model.is_baseline for model in models):
         models = [replace(model, is_baseline=False) for model in models]
     return _sharing_samples(models), notes
 
 
-def _tables(sources: Sequence[Source], truth: Table | None, options: CheckOptions) -> list[Table]:
+def _tables(sources: Sources, truth: Table | None, options: CheckOptions) -> list[Table]:
     """Plain tables. A hub keeps one model in a file for each round, and those become one."""
     groups: dict[object, list[Table]] = {}
-    for position, source in enumerate(sources, 1):
-        table = load(source, options, f"table {position}" if len(sources) > 1 else "the table")
+    if not isinstance(sources, Mapping):
+        sources = {f"table {position}": source for position, source in enumerate(sources, 1)}
+    for name, source in sources.items():
+        table = load(source, options, name)
         with about(table.name):
             table = to_plain(keep_where(table, unless_in=truth), truth)
-        groups.setdefault(table.model or position, []).append(table)
+        groups.setdefault(table.model or (name,), []).append(table)
     tables = []
     for first, *others in groups.values():
         if others:
@@ -69,7 +75,7 @@ def _tables(sources: Sequence[Source], truth: Table | None, options: CheckOption
 def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
     if len(table.frame) == 1:
         raise AuditError("it has only one row of forecasts, which is too few to judge.")
-    parts = typed_rows(table, has_actuals_file=truth is not None)
+    parts = typed_rows(table, truth)
     # From here each column is held only by its model, and is freed once that is sorted.
     table.frame = pd.DataFrame()
     found: list[Forecasts] = []
@@ -146,11 +152,9 @@ def _describe(reading: Reading, table: Table) -> None:
         table.notes.append(
             f"its dates have {holes:,} long gap(s), which no baseline reaches across."
         )
-    if {"horizon", "window_start"} & set(reading.rows.frame) or {"date", "origin"} <= set(
-        reading.rows.frame
-    ):
-        if table.options.horizon or options.origin_every:
-            table.notes.append("it states its own horizons, so the option for them was not used.")
+    stated = reading.rows.states_origins or "horizon" in reading.rows.frame
+    if stated and (table.options.horizon or options.origin_every):
+        table.notes.append("it states its own horizons, so the option for them was not used.")
     if options.start and reading.rows.date_name != "--start":
         table.notes.append("--start was not used: it dates undated rows by the --actuals file.")
     size = len(reading.rows.frame)
@@ -173,7 +177,9 @@ def _named_apart(tables: list[Table], by_table: list[list[Forecasts]]) -> list[F
     for stem, models in zip(stems, by_table, strict=True):
         for model in models:
             if len(models) == 1 and (uses[model.model] > 1 or not _is_telling(model.model)):
-                baseline = model.is_baseline or (w.BASELINE(stem) and len(tables) > 1)
+                baseline = (
+                    model.is_baseline or w.BASELINE(stem) or stem in tables[0].options.baseline
+                )
                 model = replace(model, model=stem, is_baseline=baseline)
             elif uses[model.model] > 1:
                 model = replace(model, model=f"{stem}: {model.model}")

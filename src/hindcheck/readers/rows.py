@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Ints, Mask, pick
+from hindcheck.arrays import Floats, Ints, Mask, Times, pick
 from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
+from hindcheck.readers.bounds import medians
 from hindcheck.readers.columns import Columns, assign, role
 from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
+from hindcheck.readers.numbers import is_number
 from hindcheck.readers.table import Table, text
 from hindcheck.readers.time_columns import TimeColumns, time_columns
 from hindcheck.readers.words import listed, squashed
@@ -38,7 +41,10 @@ class Rows:
     """The rows that some models share, in the order of the file."""
 
     frame: pd.DataFrame
-    """`series`, and any of `date`, `origin`, `window_start`, `horizon`, `actual` and `last`."""
+    """`series`, and any of `date`, `origin`, `window_start`, `horizon`, `actual` and `last`.
+
+    It also holds, as `earlier NAME`, each column that may turn out to be `last`.
+    """
     models: list[Model]
     columns: Columns
     keys: Keys
@@ -51,17 +57,38 @@ class Rows:
         models = [model.map(lambda values: values[rows]) for model in self.models]
         return replace(self, frame=self.frame.iloc[rows], models=models)
 
+    @property
+    def series(self) -> Ints:
+        return np.asarray(self.frame["series"].cat.codes, dtype=np.int64)
 
-def typed_rows(table: Table, *, has_actuals_file: bool) -> list[Rows]:
+    @property
+    def dates(self) -> Times:
+        return self.frame["date" if "date" in self.frame else "origin"].to_numpy()
+
+    @property
+    def forecast(self) -> Mask:
+        """The rows that some model forecast. The others are only history."""
+        missing = np.ones(len(self.frame), dtype=bool)
+        for model in self.models:
+            missing &= np.isnan(model.point)
+        return ~missing
+
+    @property
+    def states_origins(self) -> bool:
+        return "date" in self.frame and ("origin" in self.frame or "window_start" in self.frame)
+
+
+def typed_rows(table: Table, actuals: Table | None) -> list[Rows]:
     """Models share their rows, and so pool their actuals, unless those disagree."""
     options = table.options
     times = time_columns(table)
     stated = [table.require(n, "--series or --model") for n in (*options.series, *options.model)]
-    columns = assign(table, [*times.used, *stated], has_actuals_file=has_actuals_file)
+    columns = assign(table, [*times.used, *stated], actuals)
     actual = table.numbers(columns.actual) if columns.actual else None
     split = held_out(table)
     dated = bool({"date", "origin"} & set(times.values))
     used = [*times.used, *columns.forecasts, *columns.bands, columns.actual or ""]
+    used += [split[0]] if split else []
     keys = find_keys(table, used, list(times.values.values()) if dated else [], actual)
     _describe(table, times, columns, keys)
 
@@ -92,8 +119,7 @@ def typed_rows(table: Table, *, has_actuals_file: bool) -> list[Rows]:
         placed = placed & (frame["series"] != "").to_numpy()
     if not placed.all():
         lacking = f"{(~placed).sum():,} rows lack their {' or '.join(times.used + keys.series)}"
-        forecast = np.any([~np.isnan(model.point) for model in models], axis=0)
-        if (forecast & ~placed).sum() > forecast.sum() / 4:
+        if (rows.forecast & ~placed).sum() > rows.forecast.sum() / 4:
             raise AuditError(f"{lacking}, too many to leave out.")
         table.notes.append(f"{lacking} and were left out.")
         rows, labels = rows.take(placed), labels[placed].cat.remove_unused_categories()
@@ -104,7 +130,7 @@ def _model(table: Table, name: str, columns: Columns) -> Model:
     bands = {level: table.numbers(c) for level, c in columns.quantiles.get(name, {}).items()}
     baseline = role(name) == "baseline" or _is_offered(name, table)
     up = table.numbers(columns.probability_up) if columns.probability_up and not baseline else None
-    plain = name == "forecast" or w.CENTRE.is_all_of(name) or role(name) == "bound"
+    plain = w.CENTRE.is_all_of(name) or name in medians([name])
     shown = table.model or ("forecast" if plain and len(columns.forecasts) == 1 else name)
     return Model(shown, table.numbers(name), bands, up, baseline)
 
@@ -140,7 +166,8 @@ def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Ro
     members = labels.groupby(labels, observed=True, sort=False).indices
 
     def named(label: Any, model: Model) -> dict[str, Any]:
-        name = f"{label} | {model.name}" if len(rows.models) > 1 else str(label) or model.name
+        name = f"{rows.keys.model[0]} {label}" if is_number(str(label)) else str(label)
+        name = f"{name} | {model.name}" if len(rows.models) > 1 else name or model.name
         baseline = model.is_baseline or w.BASELINE(str(label)) or _is_offered(str(label), table)
         return {"name": name, "is_baseline": baseline}
 
@@ -154,8 +181,8 @@ def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Ro
     for label, own in members.items():
         source = np.full(size, -1)
         source[shared[own]] = np.arange(len(own))
-        for model in rows.take(np.asarray(own)).models:
-            models.append(model.map(lambda v, at=source: pick(v, at), **named(label, model)))  # type: ignore[misc]
+        spread = partial(pick, rows=source)
+        models += [m.map(spread, **named(label, m)) for m in rows.take(np.asarray(own)).models]
     yield replace(rows, frame=frame.groupby(shared, sort=False).first(), models=models)
 
 

@@ -134,7 +134,7 @@ class Table:
             column = pd.Series(parsed.array.take(rows, allow_fill=True), column.index)
         if column.min().year < 1700 or column.max().year > 2200:
             raise AuditError(f"{name} has dates outside the years 1700 to 2200.")
-        return column.dt.as_unit("ns")
+        return pd.Series(column.dt.as_unit("ns"))
 
     def _parsed(self, name: str) -> Floats:
         codes, cells = _distinct(self.frame[name])
@@ -154,7 +154,7 @@ class Table:
         counted = values.max() < 2200 and "year" not in words(name) and values.nunique() > 100
         serial = not {"step", "index", "t", "id", "idx"} & set(words(name))
         if not counted and (dated := dates.from_numbers(values, serial=serial)) is not None:
-            return dated.dt.as_unit("ns")
+            return pd.Series(dated.dt.as_unit("ns"))
         if (values.dropna() % 1 != 0).any() or values.abs().max() > 1e15:
             raise AuditError(f"{name} holds neither dates nor whole numbers.")
         return values.astype("Int64")
@@ -168,7 +168,7 @@ class Table:
         return numbers.decimal_mark(cells, self.usual_decimal)
 
     def _row(self, rows: Any) -> str:
-        return f"on data row {self.frame.index[np.argmax(rows)]}"
+        return f"on data row {self.frame.index[int(np.argmax(rows))]}"
 
 
 def text(cell: object) -> str:

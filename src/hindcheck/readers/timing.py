@@ -1,6 +1,6 @@
 """Each row's origin, target and horizon.
 
-The origin fixes the baseline, so it must be neither earlier nor later than what the forecaster knew.
+The origin fixes the baseline, which must be no staler and no fresher than what the forecaster knew.
 """
 
 import re
@@ -46,7 +46,7 @@ class Timing:
 def calendar_of(rows: Rows, history: History | None) -> Calendar:
     """The dates of the actuals file, and those that the rows add to it."""
     frame = rows.frame
-    series, dates = series_codes(rows), _dates(rows)
+    series, dates = rows.series, rows.dates
     known = frame["actual"].notna().to_numpy() if "actual" in frame else np.zeros(len(frame), bool)
     if history is not None:
         own = known | (dates > history.time.max())
@@ -54,15 +54,11 @@ def calendar_of(rows: Rows, history: History | None) -> Calendar:
         return Calendar(*map(np.concatenate, parts))
     if not known.all():
         # A row without an actual is a day too, unless it is empty or the series skips weekends.
-        day = np.any([~np.isnan(model.point) for model in rows.models], axis=0)
+        day = rows.forecast
         if dates.dtype.kind == "M" and not has_weekends(dates[known]):
             day &= np.is_busday(dates.astype("datetime64[D]"))
         series, dates = series[known | day], dates[known | day]
     return Calendar(series, dates, may_have_holes=True)
-
-
-def series_codes(rows: Rows) -> Ints:
-    return rows.frame["series"].cat.codes.to_numpy(np.int64)
 
 
 def is_value_on_date(rows: Rows) -> bool:
@@ -70,14 +66,13 @@ def is_value_on_date(rows: Rows) -> bool:
     return bool(rows.columns.actual) and role(rows.columns.actual or "") != "actual"
 
 
-def place(rows: Rows, calendar: Calendar, options: CheckOptions, forecast: Mask) -> Timing:
-    """`forecast` marks the rows that have one; the others are only history."""
+def place(rows: Rows, calendar: Calendar, options: CheckOptions) -> Timing:
     frame = rows.frame
-    if "date" in frame and ("origin" in frame or "window_start" in frame):
+    if rows.states_origins:
         return _stated(rows, calendar)
     if "horizon" in frame:
         return _by_horizon(rows, calendar, options)
-    series, dates = series_codes(rows), _dates(rows)
+    series, dates, forecast = rows.series, rows.dates, rows.forecast
     horizon = options.horizon or 1
     if horizon > 1 and horizon >= len(calendar.time):
         raise AuditError(f"--horizon {horizon} is longer than its data, so nothing can be scored.")
@@ -90,12 +85,8 @@ def place(rows: Rows, calendar: Calendar, options: CheckOptions, forecast: Mask)
     timing = _ahead(rows, calendar, np.full(len(frame), horizon), by_origin)
     note = f"read as forecasts {count(horizon, 'step')} ahead, {timing.note}"
     if not options.horizon:
-        note += "; it states no horizon, so give --horizon or --origin-every if that is wrong"
+        note += " (assumed: give --horizon or --origin-every if that is wrong)"
     return replace(timing, note=note, assumed=not options.horizon)
-
-
-def _dates(rows: Rows) -> Times:
-    return rows.frame["date" if "date" in rows.frame else "origin"].to_numpy()
 
 
 def _dated_by(rows: Rows, options: CheckOptions) -> str | None:
@@ -107,7 +98,7 @@ def _dated_by(rows: Rows, options: CheckOptions) -> str | None:
 
 
 def _ahead(rows: Rows, calendar: Calendar, horizon: Ints, by_origin: bool) -> Timing:
-    series, dates = series_codes(rows), _dates(rows)
+    series, dates = rows.series, rows.dates
     if by_origin:
         target = calendar.shift(series, dates, horizon)
         return Timing(dates, target, horizon, "dated by their origin", by_origin=True)
@@ -118,7 +109,7 @@ def _ahead(rows: Rows, calendar: Calendar, horizon: Ints, by_origin: bool) -> Ti
 
 
 def _stated(rows: Rows, calendar: Calendar) -> Timing:
-    frame, series, target = rows.frame, series_codes(rows), _dates(rows)
+    frame, series, target = rows.frame, rows.series, rows.dates
     if "origin" in frame:
         made = frame["origin"].to_numpy()
         origin = np.where(made < target, calendar.latest(series, made), made)
@@ -128,7 +119,7 @@ def _stated(rows: Rows, calendar: Calendar) -> Timing:
     if "horizon" in frame and frame["horizon"].min() >= 1:
         stated = frame["horizon"].to_numpy(np.int64)
         # One value beside whole paths is their length, not each row's horizon.
-        if np.ptp(stated) or not frame.duplicated(["series", frame.columns[2]]).any():
+        if np.ptp(stated) or not pd.MultiIndex.from_arrays([series, origin]).has_duplicates:
             horizon = stated
     return Timing(origin, target, horizon, f"it states its origins; {_span(horizon)}")
 
@@ -141,14 +132,14 @@ def _by_horizon(rows: Rows, calendar: Calendar, options: CheckOptions) -> Timing
         raise AuditError("it has negative horizons, which are not forecasts; choose with --where.")
     horizon = horizon + (horizon.min() == 0)
     said = _dated_by(rows, options)
-    dates = pd.Series(_dates(rows))
+    dates = pd.Series(rows.dates)
     repeated = group_codes([frame["series"], dates]).max() + 1 < 0.9 * len(frame)
-    if not said and repeated and "actual" not in frame:
-        if not (w.TARGET_DATE(rows.date_name) or rows.date_name == "ds"):
-            raise AuditError(
-                f"{rows.date_name} could be when its forecasts were made or what they are about: "
-                "say --dated-by origin or --dated-by target."
-            )
+    named = w.TARGET_DATE(rows.date_name) or rows.date_name == "ds"
+    if repeated and not (said or named or "actual" in frame):
+        raise AuditError(
+            f"{rows.date_name} could be when its forecasts were made or what they are about: "
+            "say --dated-by origin or --dated-by target."
+        )
     for dated_by in [said] if said else ["target", "origin"]:
         timing = _ahead(rows, calendar, horizon, dated_by == "origin")
         targets = group_codes([frame["series"], pd.Series(timing.target)])
@@ -200,7 +191,7 @@ def _batches(series: Ints, target: Times, first: Times, calendar: Calendar, peri
         raise AuditError(f"it has no dates, so --origin-every must be a number, not {period}.")
     if unit in "MY":
         whole = f"datetime64[{unit}]"
-        return (target.astype(whole) - first.astype(whole)).astype(np.int64) // size
+        return np.asarray(target.astype(whole) - first.astype(whole), dtype=np.int64) // size
     length = np.timedelta64(size, unit)  # type: ignore[call-overload]
     # A file of whole batches shows where they start: at 01:00, say, or at 23:00 in UTC.
     whole_batches = (target.max() - first.min() + calendar.step) % length == 0 * DAY

@@ -1,7 +1,9 @@
 """From a file or a DataFrame to a `Table`: a header, and data rows only."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,11 @@ from hindcheck.readers.formats import delimited, nested, parquet, workbook
 from hindcheck.readers.formats.header import distinct_names
 from hindcheck.readers.formats.limits import check_bytes, check_shape
 from hindcheck.readers.options import CheckOptions
-from hindcheck.readers.table import Table, about, text
+from hindcheck.readers.table import Column, Table, about, text
 from hindcheck.readers.words import Vocabulary, listed
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pd.Series[Any]"
+Sources: TypeAlias = "Sequence[Source] | Mapping[str, Source]"
 
 _FORMATS = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], workbook),
@@ -26,9 +29,9 @@ _SUMMARY = Vocabulary("grand totals? sum summe gesamt mean average avg overall m
 
 def load(source: Source, options: CheckOptions, unnamed: str) -> Table:
     """Read any source. A DataFrame goes by the name `unnamed`, and is never changed."""
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source, pd.DataFrame | pd.Series):
         with about(unnamed):
-            return _tidy(Table(unnamed, source, options))
+            return _tidy(Table(unnamed, pd.DataFrame(source), options))
     path = Path(source)
     with about(str(source)):
         kind = _FORMATS.get(path.suffix.lower(), delimited)
@@ -88,7 +91,7 @@ def _tidy(table: Table) -> Table:
     return table.but(frame)
 
 
-def _hashable(column: "pd.Series[object]") -> "pd.Series[object]":
+def _hashable(column: Column) -> Column:
     """Lists and arrays in cells are read as they print."""
     if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
         return column

@@ -111,7 +111,7 @@ def _names(rows: list[list[str]], width: int) -> list[str]:
     counts = Counter(filter(None, names))
     for row in others:
         # A merged cell is written once, at the left of the columns that it spans.
-        groups = list(accumulate(row, lambda left, cell: cell or left))
+        groups = list(accumulate(row, _or_left))
         if len({group for group, own in zip(groups, main, strict=True) if counts[own] > 1}) < 2:
             continue
         names = [
@@ -119,6 +119,10 @@ def _names(rows: list[list[str]], width: int) -> list[str]:
             for name, own, group in zip(names, main, groups, strict=True)
         ]
     return names
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _namelike(row: Row) -> tuple[int, int]:

@@ -19,7 +19,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
         and not (COUNTER.is_all_of(name) or HORIZON.is_all_of(name) or name.startswith("unnamed"))
         and not (DERIVED(name) and "_" in name)
     ]
-    if any(map(FORECAST, models)):
+    if any(map(FORECAST.is_all_of, models)):
         models = []
     # Without a cutoff this is the output of `predict`, a path from the end of each series.
     stated = origin or table.options.horizon or any(map(HORIZON.is_all_of, table.columns))

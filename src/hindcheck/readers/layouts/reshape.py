@@ -35,4 +35,4 @@ def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.
     cells = pd.DataFrame({"row": row, "name": names.astype(str), "value": table.numbers(values)})
     wide = cells.pivot(index="row", columns="name", values="value")
     first = ~row.duplicated()
-    return frame[first].assign(**{str(n): wide.loc[row[first], n].to_numpy() for n in wide})
+    return frame[first].assign(**{str(n): wide[n].to_numpy()[row[first]] for n in wide})

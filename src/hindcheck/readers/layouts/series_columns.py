@@ -19,7 +19,7 @@ from hindcheck.readers.words import (
 
 
 def recognise(table: Table, actuals: Table | None) -> Table | None:
-    if table.options.actual and table.find(table.options.actual):
+    if any(map(table.named, filter(None, [table.options.actual, *table.options.forecast]))):
         return None
     numeric = table.having("number")
     own = [name for name in numeric if role(name) == "actual"]
