@@ -37,6 +37,12 @@ def test_unknown_names_are_asked_for(walk, reading, figures):
         reading(walk(), forecast="Predictd")
 
 
+def test_a_third_model_is_not_taken_for_the_actuals(walk, reading):
+    table = walk().set_axis(["date", "med_Logit", "med_LSTM"], axis=1)
+    with pytest.raises(AuditError, match="--actual and --forecast"):
+        reading(table)
+
+
 def test_errors_counters_and_features_are_not_models(walk, reading):
     table = walk().rename(columns={"Predicted": "ARIMA"})
     actual, point = table["Actual"], table["ARIMA"]

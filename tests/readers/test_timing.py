@@ -219,7 +219,8 @@ def test_a_path_from_one_origin_raises_the_question(walk, reading):
 def test_a_poor_rolling_forecast_is_judged_without_a_question(seed, walk, reading):
     table = walk(rows=250, seed=seed)
     noise = np.random.default_rng(seed + 99).normal(0, 45, 250)
-    for forecast in (table["Predicted"].ewm(span=30).mean(), table["Predicted"] + noise):
+    copy = table["Predicted"]
+    for forecast in (copy.ewm(span=30).mean(), copy.rolling(60, 1).mean(), copy + noise):
         assert reading(table.assign(Predicted=forecast)).pooled.outcome == "worse"
 
 

@@ -185,11 +185,15 @@ def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool
         w.LIKELY_ACTUAL.is_all_of,
         lambda name: not w.FITTED(name),
     )
-    if not found and not elsewhere and len(free) > 1:
+    if not found and not elsewhere and sum(not n.startswith("unnamed") for n in free) > 1:
         found = likely_actuals([name for name in free if name not in forecasts], forecasts)
-        doubtful = not forecasts or w.METRIC(" ".join(free))
+        # Beside med_LSTM and med_GRU, med_Logit is a third model and not their actual.
+        models = [name for name in forecasts if not w.FORECAST(name)]
+        prefixes = {w.words(name)[0] for name in models if len(w.words(name)) > 1}
+        sibling = any(len(w.words(name)) > 1 and w.words(name)[0] in prefixes for name in found)
+        doubtful = not forecasts or sibling or w.METRIC(" ".join(free))
         if doubtful and not all(map(_is_quantity, found)):
-            found = [name for name in free if not name.startswith("unnamed")]
+            raise _unclear([name for name in free if not name.startswith("unnamed")])
     flavours = {flavour(name) for name in forecasts}
     subjects = set(map(qualifier, forecasts))
     found = first_filled(found, lambda name: subjects == {qualifier(name)}, bool)
@@ -202,11 +206,15 @@ def _actual(table: Table, free: list[str], forecasts: list[str], elsewhere: bool
     if len(found) < 2:
         return next(iter(found), None)
     if not forecasts:
-        raise AuditError(
-            f"it is not clear which of {listed(found)} are actuals and which forecasts: "
-            "name them with --actual and --forecast."
-        )
+        raise _unclear(found)
     return nearest({name: table.numbers(name) for name in found}, table.numbers(forecasts[0]))
+
+
+def _unclear(names: Sequence[str]) -> AuditError:
+    return AuditError(
+        f"it is not clear which of {listed(names)} are actuals and which forecasts: "
+        "name them with --actual and --forecast."
+    )
 
 
 def _forecasts(table: Table, free: list[str], named: list[str], actual: str | None) -> list[str]:

@@ -24,6 +24,9 @@ def reacts(model: Forecasts, reach: int) -> bool:
     echo, chance = correlations(ours, theirs), 1 / np.sqrt(len(ours))
     reach = min(reach, len(ours) // 2)
     near = echo[1 : min(reach, 3) + 1].max(initial=0) - max(echo[0], echo[-1], 0)
+    # A long moving average hardly moves, but the bend in it follows the latest move.
+    bend = correlations(np.diff(ours), theirs[1:])
+    near = max(near, bend[1] - max(bend[0], bend[-min(6, len(ours) // 4) :].max() - 2 * chance, 0))
     far = max(echo[1 : reach + 1].max(initial=0), echo[-reach:].max() if reach > 10 else 0)
     return bool(near > min(3 * chance, 0.6) or far - max(echo[0], 0) > max(4 * chance, 0.2))
 

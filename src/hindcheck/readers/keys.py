@@ -55,7 +55,7 @@ def find_keys(
         return Keys(series, model)
     # A number may be a code or a setting, such as a window length, if it takes few values.
     spare = [n for n in spare if n in text or _repeats(table, n, 2 if w.SERIES(n) else 10)]
-    needed = _needed(groups, {name: table.frame[name] for name in spare})
+    needed = _needed(groups, {n: table.frame[n] for n in spare if not w.DERIVED(n)})
     for name in needed:
         if actual is None:
             is_series = w.SERIES(name) or name == table.named("target", "variable")
