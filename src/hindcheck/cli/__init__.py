@@ -1,7 +1,9 @@
 """The command line. Each command is a module with `configure(parser)` and `run(options)`."""
 
 import argparse
+import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
@@ -39,3 +41,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("hindcheck: interrupted, so nothing was judged.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception:
+        # Python would exit 1, which here means that a check failed.
+        traceback.print_exc()
+        print("hindcheck: a fault of its own stopped it, so nothing was judged.", file=sys.stderr)
+        return 2

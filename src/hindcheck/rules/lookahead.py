@@ -80,7 +80,10 @@ def _rows_ahead(response: Response) -> int:
     """
     future, known = response.z(-response.reach, -1)[::-1], response.z(0, response.reach)
     if future.max() > max(response.threshold, known.max() + 3):
-        return int(future.argmax()) + 1
+        ahead = int(future.argmax()) + 1
+        # A far response can be the next season's echo. A real shift also fits its own rows better.
+        before, after = response.errors_if_moved(-ahead)
+        return ahead if ahead <= NEAR or after < 0.85 * before else 0
     near, recent = future[:NEAR], known[: NEAR + response.due]
     spread = near.sum() / np.sqrt(NEAR) > response.threshold and (near**2).sum() > (recent**2).sum()
     return int(near.argmax()) + 1 if spread and response.is_level and response.is_random_walk else 0
