@@ -48,7 +48,7 @@ class Case:
             if line.endswith("# LEAK")
         }
 
-    def write(self, folder, leaky, seed=0):
+    def write(self, folder, leaky, seed=0, run=True):
         write_data(folder, make_frames(seed), self.source)
         for file in self.files:
             copy = folder / file.relative_to(CORPUS)
@@ -60,7 +60,7 @@ class Case:
             for cell in notebook["cells"]:
                 cell["source"] = twin("".join(cell["source"]), leaky)
             copy.write_text(json.dumps(notebook))
-        if self.says("first"):
+        if run and self.says("first"):
             subprocess.run([sys.executable, self.name], cwd=folder, check=True)
 
 

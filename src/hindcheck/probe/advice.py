@@ -37,7 +37,7 @@ _BY_SOURCE = {
         "Decompose or smooth only the data up to each origin, and again at the next."
     ),
     r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
-    r"score|err|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": (
+    r"score|\berr(or)?\b|_error|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": (
         "Make this choice on data that ends before the test period."
     ),
     r"mean|std|min|max|median|quantile|percentile|rank|q?cut\(|transform|sum\(": (

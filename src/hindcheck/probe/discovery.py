@@ -45,6 +45,14 @@ class Discovery:
 
     def find(self, expressions: Sequence[str]) -> list[Found]:
         """`expressions` are the user's own choice, if they made one."""
+        found = self._find(expressions)
+        picks = _numbered([each.pick for each in found])
+        return [
+            Found(pick, replace(each.output, name=pick.name), each.timing)
+            for pick, each in zip(picks, found, strict=True)
+        ]
+
+    def _find(self, expressions: Sequence[str]) -> list[Found]:
         if chosen := self.candidates.chosen(expressions):
             return [self._chosen(pick) for pick in _numbered(chosen)]
 
@@ -70,7 +78,7 @@ class Discovery:
         )
 
     def reasons(self) -> list[str]:
-        return [f"{name} ({why})" for name, why in self.skipped.items()]
+        return list(dict.fromkeys(f"{_plain(name)} ({why})" for name, why in self.skipped.items()))
 
     def _chosen(self, pick: Pick) -> Found:
         try:
@@ -167,12 +175,16 @@ class Discovery:
 
 def _numbered(picks: Sequence[Pick]) -> list[Pick]:
     """With distinct names."""
-    texts = [pick.name for pick in picks]
+    texts = [_plain(pick.name) for pick in picks]
     repeats = (texts[:number].count(text) for number, text in enumerate(texts))
     return [
-        replace(pick, name=f"{pick.name} #{before + 1}") if before else pick
-        for pick, before in zip(picks, repeats, strict=True)
+        replace(pick, name=text + f" #{before + 1}" * bool(before))
+        for pick, text, before in zip(picks, texts, repeats, strict=True)
     ]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r" #\d+$", "", name)
 
 
 def _distinct(found: Sequence[Found]) -> list[Found]:

@@ -62,8 +62,8 @@ def probe(
             with closing(attempts):
                 proof = search.first_proof(attempts, None if all_origins else max_runs)
             return search.convict(*proof) if proof else search.clear()
-    except (AuditError, OSError) as error:
-        cause = f"On the real data, {error}." if isinstance(error, RunFailed) else str(error)
+    except Exception as error:  # whatever it was, the pipeline is neither cleared nor convicted
+        cause = verdicts.cause(error)
         finding = Finding(verdicts.RULE, Status.ERROR, pipeline.subject, cause)
         return search.result(finding) if search else ProbeResult(finding, runs=0)
 

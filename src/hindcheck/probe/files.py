@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ _NOT_TABLES = re.compile(
     r"|xls[xmb]?|ods|pkl|pickle|joblib|np[yz]|h5|hdf5?|keras|pth?|ckpt|bin|db|sqlite3?|feather)$"
 )
 _SPACES = " "
+_BYTE_ORDER_MARKS = {BOM_UTF8: "utf-8-sig", BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
 
 
 class TextFile:
@@ -34,7 +36,8 @@ class TextFile:
         with get_handle(path, "rb", compression="infer", is_text=False) as handles:
             content = handles.handle.read()
         # Bytes that are not UTF-8 pass through unread, so no other encoding needs to be known.
-        self.encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
+        marks = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
+        self.encoding = next(marks, "utf-8")
         text = content.decode(self.encoding, "surrogateescape")
         self.lines = io.StringIO(text, newline="").readlines()
         self.delimiter = next(filter(self._fits, ("\t", ";", "|", ",", _SPACES)), ",")
@@ -121,7 +124,7 @@ def open_file(path: Path) -> TextFile | ParquetFile | None:
         if start.startswith(b"PAR1"):
             return ParquetFile(path)
         packed = path.suffix.lower() in (".gz", ".zip", ".bz2", ".xz")
-        is_text = packed or b"\0" not in start or start[:2] in (b"\xff\xfe", b"\xfe\xff")
+        is_text = packed or b"\0" not in start or start.startswith(tuple(_BYTE_ORDER_MARKS))
         return TextFile(path) if is_text else None
     except (OSError, ValueError, IndexError, StopIteration, csv.Error):
         return None
@@ -167,6 +170,6 @@ def _names(header: Sequence[Sequence[str]], width: int) -> list[str]:
         return [f"column {number + 1}" for number in range(width)]
     if len(set(header[0][:width])) == width:
         header = header[:1] if width > 1 else header[-1:]
-    names = [" ".join(parts).strip('\ufeff" ') for parts in zip(*header, strict=False)][:width]
+    names = [" ".join(parts).strip() for parts in zip(*header, strict=False)][:width]
     names = [name.encode(errors="replace").decode() for name in names]
     return [name + " " * names[:number].count(name) for number, name in enumerate(names)]

@@ -55,7 +55,10 @@ def explain(
     if traced is None or not traced[0].leaks:
         return None, reach, experiments.runs
     far = reach > len(origins) * 3 // 4 > 1
-    blame = _Locator(experiments, proof, traced[1], far).blame()
+    try:
+        blame = _Locator(experiments, proof, traced[1], far).blame()
+    except (ValueError, TypeError, IndexError):  # a value of a kind that cannot be compared
+        blame = None
     return blame, max(reach, blame.reach if blame else 0), experiments.runs
 
 

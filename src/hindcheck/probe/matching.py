@@ -5,10 +5,9 @@ or with its change over some steps: scaled prices, log returns, classes for up a
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,21 +15,12 @@ from scipy import fft
 
 from hindcheck.probe.history import History
 from hindcheck.probe.inside import names
+from hindcheck.probe.series import Series, by_name, columns, joined, totals
 from hindcheck.probe.tables import MOST_LEVELS
-from hindcheck.probe.times import Floats, Ints
+from hindcheck.probe.times import Floats, Ints, Mask
 
 _SPANS = (1, 5, 2, 3, 7, 10, 20, 4, 6, 12, 14, 21, 24, 30, 15, 22, 28, 60)
-_PERIODS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Q": "quarter"}
 _MOST_VALUES = 3_000_000  # that are compared with one layout of the actuals
-
-
-@dataclass(frozen=True)
-class Series:
-    name: str
-    steps: Ints
-    values: Floats
-    grid: Ints | None = None
-    """The steps of all its rows, if those that it lacks a value for were left out."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +31,8 @@ class Match:
     places: Ints
     span: int
     """0 for a level."""
+    unsure: Mask | None = None
+    """Rows that could not be placed. They are taken to be the last."""
 
     def steps(self, back: int = 0) -> Ints:
         """The step of each target, or of the value so many before it."""
@@ -50,7 +42,10 @@ class Match:
             places = np.searchsorted(self.series.grid, steps[inside]) + places - inside
             steps = self.series.grid
         places = places - back
-        return np.asarray(steps[places.clip(0, len(steps) - 1)] + np.minimum(places, 0))
+        found = steps[places.clip(0, len(steps) - 1)] + np.minimum(places, 0)
+        return np.asarray(
+            found if self.unsure is None else np.where(self.unsure, steps.max(), found)
+        )
 
     def describe(self) -> str:
         return f"the {self.span}-step change in " * bool(self.span) + self.series.name
@@ -69,7 +64,7 @@ class Matcher:
         """The simplest ways to find these values. Columns that repeat one another give several."""
         key = b"".join(part.tobytes() for part in (actual, dates, numbers) if part is not None)
         if key not in self._known:
-            self._known[key] = self._search(actual, dates, numbers) or self._looked_up(actual)
+            self._known[key] = self._search(actual, dates, numbers)
         return self._known[key]
 
     def is_level(self, values: Floats) -> bool:
@@ -92,72 +87,39 @@ class Matcher:
     def _search(self, actual: Floats, dates: Ints | None, numbers: Ints | None) -> list[Match]:
         if len(np.unique(actual[np.isfinite(actual)])) < 2:
             return []
-        found: list[Match] = []
+        labels: list[Match] = []
         budget = _MOST_VALUES
         for span, pool in self._pools():
+            found = []
             for series in pool:
-                for values in _views(series.values, span):
-                    budget -= len(values) * bool(span)
+                for values in series.views(span) if budget > 0 else ():
+                    budget -= len(values)
                     for layout in self._layouts(actual, series, dates, numbers):
                         if (offset := _offset(actual, layout, values)) is not None:
                             found.append(Match(series, layout + offset, span))
                             break
-            # A label that was worked out beforehand is a level of its own column. Look on.
-            labels = [m for m in found if names.is_actual(m.series.name) and not m.span]
-            ready_made = labels == found and len(self._columns) > 1 and span < 5
-            if (found and not ready_made) or budget < 0:
-                break
-        return [match for match in found if match.span] or found
+            found = found or [
+                m for parts in by_name(pool) if (m := _looked_up(actual, parts, span))
+            ]
+            # A label that was worked out beforehand is a level of its own column. Look on a little.
+            if found and not span and all(names.is_actual(match.series.name) for match in found):
+                labels = labels or found
+            elif found or (labels and span == self.spans[1]):
+                return found or labels
+        return labels
 
     def _pools(self) -> Iterator[tuple[int, Sequence[Series]]]:
-        yield 0, self._columns
-        yield from ((span, self._columns) for span in self.spans[:2])
+        yield from ((span, self._columns) for span in (0, *self.spans[:2]))
         yield from ((span, self._totals) for span in (0, 1))
         yield from ((span, self._columns) for span in self.spans[2:])
 
     @cached_property
     def _columns(self) -> list[Series]:
-        """Each series, with its gaps filled and with them dropped."""
-        columns = []
-        for name, steps, values in islice(self.history.measurements(), 2000):
-            present = np.isfinite(values)
-            if present.sum() > 2:
-                columns.append(Series(str(name), steps, values))
-                if not present.all():
-                    columns.append(Series(str(name), steps[present], values[present], steps))
-        # Files that follow one another, as test follows train, are also one series.
-        for name in dict.fromkeys(series.name for series in columns):
-            parts = [each for each in columns if each.name == name and each.grid is None]
-            parts.sort(key=lambda each: each.steps[0])
-            if len(parts) > 1 and all(a.steps[-1] < b.steps[0] for a, b in pairwise(parts)):
-                steps, values = (
-                    np.concatenate([getattr(p, f) for p in parts]) for f in ("steps", "values")
-                )
-                columns = [each for each in columns if each.name != name] + [
-                    Series(name, steps, values)
-                ]
-        return columns
+        return columns(self.history)
 
     @cached_property
     def _totals(self) -> list[Series]:
-        """Each column by longer periods, and over all of a panel's series."""
-        totals = []
-        for table in self.history.tables:
-            steps = self.history.steps(table.times)
-            frame = pd.DataFrame(table.columns)[steps >= 0]
-            steps = steps[steps >= 0]
-            frame, steps = frame.iloc[np.argsort(steps, kind="stable")], np.sort(steps)
-            periods = {"step": steps}
-            if table.dated:
-                dates = pd.DatetimeIndex(self.history.timeline[steps].view("datetime64[ns]"))
-                periods |= {name: dates.to_period(code).asi8 for code, name in _PERIODS.items()}  # type: ignore[attr-defined]
-            for period, groups in periods.items():
-                ends = pd.Series(steps).groupby(groups).max().to_numpy()
-                if 8 < len(ends) < 0.7 * len(steps):
-                    for how in ("mean", "sum", "last"):
-                        for name, values in frame.groupby(groups).agg(how).ffill().bfill().items():
-                            totals.append(Series(f"{name} by {period}", ends, values.to_numpy()))
-        return totals
+        return totals(self.history, self._columns)
 
     def _layouts(
         self, actual: Floats, series: Series, dates: Ints | None, numbers: Ints | None
@@ -173,54 +135,32 @@ class Matcher:
             layouts += [-layout for layout in layouts]
         # Windows of several steps, each one step after the last, laid end to end.
         for width in np.flatnonzero(actual[2:100] == actual[1])[:2] + 2:
-            if len(rows) % width == 0 and np.array_equal(
-                actual[width::width], actual[1:-width:width]
-            ):
+            if np.array_equal(actual[width::width], actual[1 : 1 - width : width]):
                 layouts.append(rows // width + rows % width)
         distinct = {(each - each.min()).tobytes(): each - each.min() for each in layouts}
         return (each for each in distinct.values() if each.max() < len(series.values))
-
-    def _looked_up(self, actual: Floats) -> list[Match]:
-        """Rows in any order and of any series, if their values say which they are."""
-        known = np.isfinite(actual)
-        by_name: dict[Hashable, list[Series]] = {}
-        for series in self._columns:
-            if series.grid is None:
-                by_name.setdefault(series.name, []).append(series)
-        timeline = np.arange(self.history.last + 1)
-        for span in (0, *self.spans[:8]):
-            for name, group in by_name.items():
-                steps = np.concatenate([series.steps for series in group])
-                for views in zip(*(_views(series.values, span) for series in group), strict=False):
-                    values = np.concatenate(views)
-                    order = np.argsort(values)
-                    margin = 2e-7 * np.abs(actual)
-                    low = np.searchsorted(values[order], actual - margin)
-                    high = np.searchsorted(values[order], actual + margin, side="right")
-                    hits = (high - low)[known]
-                    if (hits > 0).mean() > 0.98 and (hits == 1).mean() > 0.8 and len(hits) > 4:
-                        # A value that is missing or repeated is taken at its latest.
-                        places = [
-                            steps[order[a:b]].max() if b > a and ok else timeline[-1] + span + 1
-                            for a, b, ok in zip(low, high, known, strict=True)
-                        ]
-                        series = Series(str(name), timeline, np.empty(0))
-                        return [Match(series, np.array(places), span)]
-        return []
 
 
 def is_discrete(values: Floats) -> bool:
     return len(np.unique(values[np.isfinite(values)])) <= min(MOST_LEVELS, len(values) / 3)
 
 
-def _views(values: Floats, span: int) -> Iterator[Floats]:
-    """A series as levels or as changes: plain, and if it is positive, as ratios and in logs."""
-    before = np.concatenate([np.full(span, np.nan), values])[: len(values)]
-    yield values - before if span else values
-    if np.nanmin(values) > 0:
-        yield np.log(values / before) if span else np.log(values)
-        if span:
-            yield values / before - 1
+def _looked_up(actual: Floats, parts: Sequence[Series], span: int) -> Match | None:
+    """Rows in any order and of any series of a panel, if their values say which they are."""
+    known, series = np.isfinite(actual), joined(parts)
+    for views in zip(*(part.views(span) for part in parts), strict=False):
+        values = np.concatenate(views)
+        order = np.argsort(values)
+        low = np.searchsorted(values[order], actual - 2e-7 * np.abs(actual))
+        high = np.searchsorted(values[order], actual + 2e-7 * np.abs(actual), side="right")
+        hits = (high - low)[known]
+        if len(hits) > 4 and (hits > 0).mean() > 0.98 and (hits == 1).mean() > 0.8:
+            places = order[low.clip(max=len(order) - 1)]
+            for row in np.flatnonzero(known & (high - low > 1)):  # taken at its latest
+                rivals = order[low[row] : high[row]]
+                places[row] = rivals[series.steps[rivals].argmax()]
+            return Match(series, places, span, unsure=~known | (high == low))
+    return None
 
 
 def _offset(actual: Floats, layout: Ints, values: Floats) -> int | None:

@@ -161,8 +161,9 @@ class _ScriptRunner:
             self.runs += 1
             return self._report(alteration)["sightings"]  # type: ignore[no-any-return]
 
-        matcher = Matcher(self.history, script.horizon, report["splits"])
-        clock = Clock(self.history, matcher, script.horizon, script.dated_by)
+        lead = min(report["leads"]) if len(report["leads"]) == 1 else None
+        matcher = Matcher(self.history, script.horizon or lead, report["splits"])
+        clock = Clock(self.history, matcher, script.horizon, script.dated_by, lead)
         discovery = Discovery(Candidates(sightings, matcher, script.actual), clock, rerun)
         found = discovery.find(script.forecast)
         self.picks = [each.pick for each in found]

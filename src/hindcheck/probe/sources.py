@@ -50,7 +50,7 @@ class Sources:
             files = {Path(p).name: (p, file) for p in shipped if (file := open_file(Path(p)))}
         frames |= {name: file.frame for name, (_, file) in files.items()}
         tables = [
-            read_table(name, frame, known, time)
+            read_table(name, frame, known, time, report["code"])
             for name, frame in frames.items()
             if len(frame) >= _FEWEST_ROWS
         ]

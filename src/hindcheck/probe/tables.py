@@ -17,6 +17,11 @@ MOST_LEVELS = 12
 """A column with no more values than this is a category."""
 
 _CALENDAR_NAME = re.compile(r"(?i)holiday|working_?day|^(year|yr|season|week(_?of_?year)?)$")
+_PART_NAME = re.compile(
+    r"(?i)^((is|sin|cos|day_?of)_?)?(quarter|month|week(day|end)?|day|do[wmy]|hour|year)"
+    r"(_?(sin|cos|start|end|name|num\w*|\d+))*$"
+)
+_ID_NAME = re.compile(r"(?i)(^|[_ ])(id|nbr|code)$")
 _KEY_NAME = re.compile(r"(?i)(^|_)(id|nbr|code)$|ticker|symbol|series|store|item|sku|dept|station")
 _SERIAL_NAME = re.compile(r"(?i)|unnamed.*|column 1|0|index|idx|id|no|s?n[or]\.?|row.*|instant|t")
 
@@ -81,10 +86,14 @@ class Table:
 
 
 def read_table(
-    name: str, frame: pd.DataFrame, known: Collection[str] = (), time: str | None = None
+    name: str,
+    frame: pd.DataFrame,
+    known: Collection[str] = (),
+    time: str | None = None,
+    code: str = "",
 ) -> Table:
     """Work out the part that each column plays. `frame` has no index of its own."""
-    clock, times, dated = find_times(frame, time if time in frame else None)
+    clock, times, dated = find_times(frame, time if time in frame else None, code)
     if not (times != NO_TIME).any():
         raise AuditError(f"{name} has no rows.")
     rest = [column for column in frame if column not in clock]
@@ -97,7 +106,7 @@ def read_table(
     table = Table(name, frame, times, dated, clock, series)
     declared = {column.casefold() for column in known}
     for column in rest:
-        values = None if column in keys else _numbers(table, column)
+        values = None if column in keys or _ID_NAME.search(str(column)) else _numbers(table, column)
         if values is None:
             continue
         if str(column).casefold() in declared:
@@ -122,6 +131,8 @@ def _numbers(table: Table, column: Hashable) -> Floats | None:
     if cells.dtype != "category" and (parsed := as_numbers(cells)):
         values, table.marks[column] = parsed
         return values
+    if len(np.unique(table.times[table.series[0]])) < 0.9 * len(table.series[0]):
+        return None  # it says what each order is for, and the program may filter by it
     codes, levels = pd.factorize(cells.mask(cells == "").where(table.times != NO_TIME))
     # A label that changes once for each level, such as train and test, is no measurement.
     if len(levels) > MOST_LEVELS or np.count_nonzero(np.diff(codes[table.series[0]])) < len(levels):
@@ -152,7 +163,8 @@ def _find_keys(frame: pd.DataFrame, times: Ints) -> list[Hashable]:
         plausible = series <= 1.5 * widest or _KEY_NAME.search(str(name))
         if plausible and (fewer := repeats([*keys, name])) < left:
             keys, left = [*keys, name], fewer
-    return keys
+    # Rows that no keys tell apart, such as single orders, are one series with repeated times.
+    return keys if left < len(times) / 10 else []
 
 
 def _never_varies(values: Floats, series: Sequence[Ints]) -> bool:
@@ -169,11 +181,17 @@ def _is_calendar(name: Hashable, values: Floats, times: Ints) -> bool:
     """Whether the date alone settles the value, as it does a weekday or a month."""
     if _CALENDAR_NAME.search(str(name)):
         return True
-    if len(np.unique(values)) > 366:
+    if np.isnan(values).any():
         return False
     dates = pd.DatetimeIndex(times.view("datetime64[ns]"))
+    for elapsed in (times, np.unique(times, return_inverse=True)[1]):  # of days or of rows so far
+        if np.corrcoef(values, elapsed)[0, 1] > 1 - 1e-12:
+            return True
+    if len(np.unique(values)) > 366:
+        return False
     for part in (dates.dayofweek, dates.month, dates.day, dates.hour, dates.dayofyear):
         recurs = np.count_nonzero(np.diff(part)) >= 1.5 * part.nunique()
-        if recurs and pd.Series(values).groupby(part).nunique().max() == 1:
+        plausible = recurs or _PART_NAME.search(str(name))
+        if plausible and pd.Series(values).groupby(part).nunique().max() == 1:
             return True
     return False

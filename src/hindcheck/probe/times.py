@@ -22,8 +22,13 @@ _TIME_NAME = re.compile(r"(?i)^(ds|dt|t|ts|day|week|month|year|period|step)$|dat
 _DATE_PARTS = ("year", "month", "day", "hour", "minute")
 
 
-def find_times(frame: pd.DataFrame, named: str | None) -> tuple[list[Hashable], Ints, bool]:
-    """The columns that tell the time, the time of each row, and whether those are dates."""
+def find_times(
+    frame: pd.DataFrame, named: str | None, code: str
+) -> tuple[list[Hashable], Ints, bool]:
+    """The columns that tell the time, the time of each row, and whether those are dates.
+
+    Of several columns of dates it is one that `code` mentions, and the first that is fine enough.
+    """
     names: list[Hashable] = [named] if named else list(frame)
     parts = {str(name).lower(): name for name in names if str(name).lower() in _DATE_PARTS}
     found = {(name,): as_dates(frame[name], name) for name in names}
@@ -33,7 +38,11 @@ def find_times(frame: pd.DataFrame, named: str | None) -> tuple[list[Hashable], 
         found[*parts.values()] = as_dates(whole) if whole.notna().mean() > 0.9 else None
     dated = {clock: times for clock, times in found.items() if times is not None}
     if dated:
-        clock = max(dated, key=lambda clock: len(np.unique(dated[clock])))
+        sizes = {clock: len(np.unique(times)) for clock, times in dated.items()}
+        fine = [clock for clock in dated if sizes[clock] > max(sizes.values()) / 2]
+        clock = max(
+            fine, key=lambda each: bool(re.search(rf"['\".]{re.escape(str(each[0]))}\b", code))
+        )
         return *_with_time_of_day(frame, [*clock], dated[clock]), True
 
     for name in names:

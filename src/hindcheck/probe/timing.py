@@ -19,6 +19,7 @@ from hindcheck.probe.runner import DatedBy, Timing
 from hindcheck.probe.times import Ints, Mask
 from hindcheck.wording import count
 
+_LONGEST_LEAD = 400
 Rerun = Callable[[Alteration], Output]
 
 
@@ -32,6 +33,8 @@ class Clock:
     matcher: Matcher
     horizon: int | None
     dated_by: DatedBy | None
+    lead: int | None = None
+    """How far the program shifted its label, if it made only one."""
 
     def timing(self, output: Output, rerun: Rerun) -> Timing:
         if output.origins is None and (width := _window(output)) > 1:
@@ -60,9 +63,8 @@ class Clock:
 
         matches = self.matcher.matches(output.actual[:, 0], output.dates, output.numbers)
         timings = [self._by_match(output, match) for match in matches]
-        agreed = all(np.array_equal(timings[0].origins, each.origins) for each in timings)
-        if timings and agreed:
-            return timings[0]
+        if timings and all((each.origins == timings[0].origins).mean() > 0.8 for each in timings):
+            return max(timings, key=lambda timing: timing.origins.sum())
         if not output.guessed and (timing := self._by_altering(output, rerun)):
             return timing
         if timings:  # such as an open that repeats the last close
@@ -111,11 +113,12 @@ class Clock:
             return Timing(
                 match.steps(), f"the actuals are {match.describe()}, a label on its origin"
             )
-        ahead = self.horizon or max(match.span, 1)
-        if output.dates is not None:
-            times = self.history.timeline[match.series.steps]
-            lead = int(np.median(match.places - np.searchsorted(times, output.dates)))
-            ahead = self.horizon or (lead if lead > 0 and np.isin(output.dates, times).all() else 1)
+        ahead = self.horizon or self.lead or max(match.span, 1)
+        if output.dates is not None and not self.horizon:
+            # Where each date lies some steps before its target, the dates are origins.
+            steps = self.history.steps(output.dates)
+            leads = (n for n in range(_LONGEST_LEAD) if (match.steps(n) == steps).mean() > 0.9)
+            ahead = next(leads, 0) or 1
         reason = f"the actuals are {match.describe()}, {count(ahead, 'step')} ahead"
         if output.guessed and self.dated_by != "target":
             strict = None if self.dated_by else match.steps(ahead)
@@ -151,7 +154,7 @@ class Clock:
                 targets = cut + row % (rows // len(at_cut)) - at_cut[0]
             if (targets[late] <= cut).any() or (targets[~early] >= cut).mean() > 0.2:
                 return None
-        ahead = self.horizon or 1
+        ahead = self.horizon or self.lead or 1
         return Timing(
             targets - ahead, f"placed by altering the actuals, {count(ahead, 'step')} ahead"
         )

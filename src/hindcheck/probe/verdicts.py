@@ -1,16 +1,18 @@
 """The probe's findings, in words."""
 
+import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.findings import Finding, Status
+from hindcheck.findings import AuditError, Finding, Status
 from hindcheck.probe.advice import Blame
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.history import History
 from hindcheck.probe.result import Leak
-from hindcheck.probe.runner import Rerunnable, Runner
+from hindcheck.probe.runner import Rerunnable, RunFailed, Runner
 from hindcheck.wording import count, listing, number
 
 RULE = "lookahead"
@@ -34,6 +36,17 @@ def passed(subject: str, tried: int, origins: int) -> Finding:
     scope = f"all {origins:,}" if tried >= origins > 1 else f"{tried:,} of {origins:,}"
     message = f"No forecast changed when the data after its origin did, at {scope} origins."
     return Finding(RULE, Status.PASS, subject, message, effect={"tried": tried, "origins": origins})
+
+
+def cause(error: Exception) -> str:
+    if isinstance(error, RunFailed):
+        return f"On the real data, {error}."
+    if isinstance(error, AuditError | OSError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = next(frame for frame in reversed(frames) if "hindcheck" in frame.filename)
+    where = f"{Path(place.filename).name}:{place.lineno}"
+    return f"The probe itself failed, which is a bug: {type(error).__name__} at {where}: {error}"
 
 
 def noise(comparison: Comparison) -> str:

@@ -62,6 +62,8 @@ class _Job:
         self.optional: dict[str, None] = {}
         """Files that the program is prepared to do without. Some are caches."""
         self.stand_ins: dict[str, str] = {}
+        self.leads: set[int] = set()
+        self.code: list[str] = []
 
     def run(self) -> dict[str, Any]:
         self._prepare()
@@ -78,6 +80,8 @@ class _Job:
             "sightings": self.sightings.report(),
             "failures": self.sightings.failures,
             "splits": self.sightings.splits,
+            "leads": self.leads,
+            "code": "\n".join(self.code),
             "frames": self.frames.found,
             "framed": self.frames.paths,
             "read": list(self.overlay.read),
@@ -150,6 +154,7 @@ class _Job:
         return self._compile(loader.get_source(name), loader.path)
 
     def _compile(self, source: str, filename: str) -> types.CodeType:
+        self.code.append(source)
         tree = rewritten(source, filename, self.orders["expressions"])
         return compile(tree, filename, "exec", dont_inherit=True)
 
@@ -192,6 +197,15 @@ class _Job:
 
     def by_hand(self, operation: str, texts: Any) -> Callable[..., Any]:
         return self.metric("", texts, getattr(operator, operation))
+
+    def label(self, shift: Any) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            periods = args[0] if args else kwargs.get("periods", 1)
+            if isinstance(periods, int) and periods < 0:
+                self.leads.add(-periods)
+            return shift(*args, **kwargs)
+
+        return call
 
     def check(self, function: Any) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:

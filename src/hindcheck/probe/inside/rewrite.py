@@ -45,7 +45,7 @@ class _Rewriter(ast.NodeTransformer):
             for node in ast.walk(tree)
             if isinstance(node, ast.alias) and node.asname
         }
-        self.scoring = self.trying = False
+        self.scoring = self.trying = self.labelling = False
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         if any(_COMPILED.search(self._text(each)) for each in node.decorator_list):
@@ -65,7 +65,11 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        return self._within(node, self.scoring or _scores_by_hand(self._text(node.targets[0])))
+        target = self._text(node.targets[0])
+        self.labelling = any(
+            is_a(target) for is_a in (names.is_actual, names.is_future, names.is_forecast)
+        )
+        return self._within(node, self.scoring or _scores_by_hand(target))
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         call = self._text(node).partition("(")
@@ -87,6 +91,8 @@ class _Rewriter(ast.NodeTransformer):
         if _METRIC.search(name) or (names.is_error(name) and not _NO_METRIC.search(name)):
             if len(arguments) > 1:
                 node.func = _hook("metric", _constant(name), _constant(*texts), node.func)
+        elif name == "shift" and self.labelling:
+            node.func = _hook("label", node.func)
         elif _CHECKS.search(name):
             node.func = _hook("check", node.func)
         else:
@@ -119,7 +125,7 @@ class _Rewriter(ast.NodeTransformer):
     def _within(self, node: ast.AST, scoring: bool) -> ast.AST:
         was, self.scoring = self.scoring, scoring
         self.generic_visit(node)
-        self.scoring = was
+        self.scoring, self.labelling = was, False
         return node
 
     def _text(self, node: Any) -> str:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 from typing import Iterator, NamedTuple
 
 RETURNED = "<returned>"
+_COMMENT = re.compile(r"\s#\s.*")
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return)
 _LOOPS = (ast.For, ast.While)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -32,7 +34,8 @@ def statements(filename: str) -> dict[int, Statement]:
         header = node.iter if isinstance(node, ast.For) else node
         span = range(node.lineno, (header.end_lineno or node.lineno) + 1)
         last = lines[span[-1] - 1].encode()[: header.end_col_offset].decode()  # less its comment
-        text = " ".join(" ".join([*lines[span.start - 1 : span[-1] - 1], last]).split())
+        earlier_lines = (_COMMENT.sub("", line) for line in lines[span.start - 1 : span[-1] - 1])
+        text = " ".join(" ".join([*earlier_lines, last]).split())
         writes = tuple(dict.fromkeys(_writes(node)))
         statement = Statement(node.lineno, text, writes, loop if _accumulates(node) else None)
         for line in span:

@@ -1,0 +1,89 @@
+"""Altered data differs after the cut, and only there, however it was saved."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hindcheck.probe.alter import Alteration
+from hindcheck.probe.files import open_file, read_columns
+from hindcheck.probe.history import History
+from hindcheck.probe.tables import read_table
+from tests.probe.sample_data import make_frames
+
+PRICES = make_frames()["prices"]
+STYLES = st.sampled_from(["swing", "rise", "fall", "mirror"])
+
+
+def altered(frame, alteration):
+    table = read_table("data", frame)
+    columns = alteration.apply(History.of([table]), table)
+    return frame.assign(**{name: table.cells(name, values) for name, values in columns.items()})
+
+
+@given(st.integers(0, 298), STYLES, st.randoms())
+def test_only_the_future_changes_and_it_stays_plausible(cut, style, random):
+    old = PRICES.reset_index().sample(
+        frac=1, random_state=random.getrandbits(16), ignore_index=True
+    )
+    old.loc[::37, "Open"] = np.nan
+    new = altered(old, Alteration(cut, style))
+    past = old.Date <= PRICES.index[cut]
+    pd.testing.assert_frame_equal(new[past], old[past])
+    assert (new.Close != old.Close)[~past].all()
+    assert new.isna().equals(old.isna())
+    assert (new.Low > 0).all()
+    assert (new.Volume > 0).all()
+    assert new.Close.between(new.Low, new.High).all()
+
+
+@given(st.integers(0, 290))
+def test_a_swing_leaves_the_old_range_on_both_sides(cut):
+    new = altered(PRICES.reset_index(), Alteration(cut)).Close
+    assert new.min() < PRICES.Close.min() < PRICES.Close.max() < new.max()
+
+
+def test_keys_and_the_calendar_are_not_measurements():
+    days = pd.MultiIndex.from_product([range(1, 20), PRICES.index[:40]], names=["shop", "date"])
+    frame = days.to_frame(index=False).assign(
+        month=lambda f: f.date.dt.month,
+        weekend=lambda f: f.date.dt.dayofweek > 3,
+        size=lambda f: f.shop * 2.5,
+        sold=np.random.default_rng(0).poisson(50, len(days)),
+    )
+    table = read_table("data", frame)
+    assert (len(table.series), list(table.columns)) == (19, ["sold"])
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda p: p.to_csv(),
+        lambda p: p.to_csv(lineterminator="\r\n", quoting=1),
+        lambda p: "\ufeff" + p.to_csv(sep="\t", header=False),
+        lambda p: p.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y"),
+        lambda p: p[::-1].to_csv(date_format="%b %d, %Y"),
+        lambda p: p.to_csv(date_format="%d/%m/%y"),
+        lambda p: p.to_csv(date_format="%Y%m%d"),
+        lambda p: p.tz_localize("America/New_York").to_csv(),
+        lambda p: "Prices, as of today\n\n" + p.to_csv() + "\nTotal,1,2,3,4,5\nSource: exchange\n",
+        lambda p: (p * 50).map("${:,.2f}".format).to_csv(),
+        lambda p: pd.concat({"ACME": p}, axis=1).swaplevel(axis=1).to_csv(),
+    ],
+    ids="plain quoted headless german words day-first digits zoned titled dollars two-headers".split(),  # noqa: SIM905
+)
+def test_a_file_keeps_every_line_but_those_of_the_future(tmp_path, save):
+    path, copy = tmp_path / "prices.csv", tmp_path / "copy.csv"
+    path.write_bytes(save(PRICES).encode())
+    file = open_file(path)
+    table = read_table("prices", file.frame)
+    columns = Alteration(249).apply(History.of([table]), table)
+    file.write({name: table.changes(name, values) for name, values in columns.items()}, copy)
+
+    lines = zip(*(each.read_bytes().splitlines(True) for each in (path, copy)), strict=True)
+    assert sum(old != new for old, new in lines) == 50
+    old, new = (pd.DataFrame(read_columns(each)) for each in (path, copy))
+    old, new = (each.set_index(each.columns[0]).sort_index() for each in (old, new))
+    assert old.index.equals(PRICES.index)
+    assert (old != new).all(axis=1).tolist() == [False] * 250 + [True] * 50

@@ -1,0 +1,225 @@
+import json
+import shlex
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+
+from hindcheck.cli import main
+from hindcheck.findings import Status
+from hindcheck.probe import Script, probe
+
+CLEAN = "pred = close[-41:-1] * 1.001\ny_test = close[-40:]\n"
+LEAKY = "top = close.max()\npred = close[-41:-1] / top\ny_test = close[-40:]\n"
+
+
+def assert_no_verdict(result, *words):
+    assert result.status is Status.ERROR, result.finding.message
+    assert all(word in result.finding.message for word in words), result.finding.message
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (CLEAN + "raise KeyError('Adj Close')", ["KeyError", "train.py:5", "Adj Close"]),
+        ("import tensorflou", ["tensorflou", "--python"]),
+        ("print 'hello'", ["SyntaxError"]),
+        (CLEAN + "raise SystemExit(3)", ["exited", "3"]),
+        ("import os; os._exit(0)", ["ended early"]),
+        ("import os; os.kill(os.getpid(), 9)", ["signal 9"]),
+        ("input('Ticker? ')", ["input()"]),
+        ("print(close.mean())", ["Found no forecasts", "--forecast"]),
+        (
+            "a_pred, b_pred, y_test = close[-9:-1] * 2, close[-9:-1] ** 9, close[-8:]",
+            ["a_pred", "b_pred"],
+        ),
+        ("forecast = close[-1] * np.arange(30.)", ["forecast (has neither dates nor actuals)"]),
+        (CLEAN + "import time; pred = pred + time.time_ns() % 9973", ["same data differ"]),
+        ("pred = np.linspace(1, 2, 40); y_test = close[-40:]", ["nothing was tested"]),
+    ],
+)
+def test_what_stops_a_verdict_is_named(probe_code, code, words):
+    assert_no_verdict(probe_code(code), *words)
+
+
+def test_a_script_without_data_gets_no_verdict(probe_code):
+    result = probe_code("close = np.arange(99.) ** 1.1\n" + CLEAN, start="import numpy as np\n")
+    assert_no_verdict(result, "no table of data", "--data")
+
+
+def test_a_missing_interpreter_or_script_is_named(probe_code):
+    assert_no_verdict(probe_code(CLEAN, python="no/python"), "no/python")
+    assert_no_verdict(probe(Script("nothing.py")), "nothing.py")
+
+
+def test_clearing_a_baseline_does_not_clear_the_model(probe_code):
+    result = probe_code(LEAKY + "naive_mae = np.abs(y_test - close[-41:-1]).mean()")
+    assert result.finding.location.line == 3
+
+
+def test_models_that_are_listed_by_score_do_not_leak(probe_code):
+    result = probe_code(
+        """
+        def mae(y, p): return np.abs(y - p).mean()
+        models = [close[-41:-1] * k for k in (0.99, 1.01)]
+        for model in sorted(models, key=lambda p: np.abs(close[-40:] - p).mean()):
+            print(mae(close[-40:], model))
+        """,
+        max_runs=8,
+    )
+    assert result.status is Status.PASS
+
+
+def test_a_forecast_for_each_step_of_a_window_is_no_leak(probe_code):
+    code = """
+        windows = np.lib.stride_tricks.sliding_window_view(close, 6)[-40:]
+        pred, y_test = windows[:, :-1] * 1.001, windows[:, 1:]
+        """
+    assert probe_code(code).status is Status.PASS
+    assert probe_code(code, horizon=5).status is Status.FAIL
+
+
+def test_one_path_may_be_given_its_length_as_the_horizon(probe_code):
+    code = "pred = close[-21] * np.linspace(1, 1.1, 20); y_test = close[-20:]"
+    assert probe_code(code, horizon=20).status is Status.PASS
+
+
+def test_the_shift_of_the_label_gives_the_horizon(probe_code):
+    result = probe_code(
+        """
+        s = pd.Series(close)
+        target = s.shift(-5)
+        smooth = s.rolling(5, center=True).mean()
+        pred, y_test = smooth.values[-45:-5], target.values[-45:-5]
+        """
+    )
+    assert result.finding.location.line == 5
+
+
+def test_forecast_may_be_an_expression_of_a_functions_locals(probe_code):
+    code = """
+        def main():
+            top = close.max()
+            table = {"a": close[-41:-1] / top, "b": close[-40:]}
+        main()
+        """
+    assert_no_verdict(probe_code(code, forecast="table['a']"), "--actual", "--dated-by")
+    assert_no_verdict(probe_code(code, forecast="tabel"), "tabel", "NameError")
+    for how in ({"actual": "table['b']"}, {"dated_by": "target"}):
+        assert probe_code(code, forecast="table['a']", **how).finding.location.line == 4
+
+
+def test_a_function_in_a_file_is_given_the_data(project):
+    code = """
+        def forecast(df, window=5):
+            smooth = df.set_index("Date").Close.rolling(window, center=True).mean()
+            return smooth[-50:-5]
+
+        if __name__ == "__main__":
+            raise SystemExit("not run")
+        """
+    (project / "model.py").write_text(textwrap.dedent(code))
+    assert_no_verdict(probe(Script("model.py:forecast")), "--data")
+    result = probe(Script("model.py:forecast", data="prices.csv", dated_by="origin"), workers=1)
+    assert str(result.finding.location) == "model.py:3"
+
+
+@pytest.mark.parametrize(
+    ("save", "read"),
+    [
+        (lambda p: p.to_pickle("p.pkl"), "pd.read_pickle('p.pkl').Close.values"),
+        (lambda p: p.to_json("p.json"), "pd.read_json('p.json').Close.values"),
+        (lambda p: p.to_csv("p.csv.gz"), "pd.read_csv('p.csv.gz').Close.values"),
+        (lambda p: p.to_excel("p.xlsx", startrow=3), "pd.read_excel('p.xlsx').iloc[3:, 4].astype(float).values"),
+        (lambda p: p.to_csv("p.dat", sep=" ", header=False), "np.loadtxt('p.dat', usecols=4)"),
+        (lambda p: p[::-1].to_csv("p.csv", encoding="utf-16", sep="\t"), "pd.read_table('p.csv', encoding='utf-16').Close.values[::-1]"),
+        (lambda p: np.save("p.npy", p.to_numpy()), "np.load('p.npy')[:, 3]"),
+        (lambda p: p.to_parquet("p.pq"), "__import__('pyarrow.parquet').parquet.read_table('p.pq')['Close'].to_numpy()"),
+    ],
+    ids=["pickle", "json", "gzip", "titled-excel", "spaces", "utf-16", "npy", "arrow"],
+)  # fmt: skip
+def test_each_kind_of_data_is_altered(probe_code, prices, save, read):
+    save(prices)
+    start = f"import numpy as np, pandas as pd\nclose = {read}\n"
+    assert probe_code("pred = close[-40:] * 2; y_test = close[-40:]", start).status is Status.FAIL
+    assert probe_code(CLEAN, start).status is Status.PASS
+
+
+def test_a_lost_path_or_an_address_is_served_from_the_named_file(probe_code):
+    for path in (r"C:\Users\someone\AAPL.csv", "https://example.invalid/AAPL.csv"):
+        start = f"import pandas as pd\nclose = pd.read_csv(r'{path}').Close.values\n"
+        assert probe_code(LEAKY, start, data="prices.csv").status is Status.FAIL
+
+
+def test_a_download_is_made_once_and_replayed(probe_code, project):
+    # It stands in for the library, and gives other prices at each call.
+    start = "import yfinance as yf\nclose = yf.download('{}').Close.values\n"
+    (project / "yfinance.py").write_text(
+        "import os, numpy as np, pandas as pd\n"
+        "class Ticker: pass\n"
+        "def download(tickers, start=None):\n"
+        "    close = 99 + np.random.default_rng(os.getpid()).normal(size=200).cumsum()\n"
+        "    table = pd.DataFrame({'Close': close}, pd.bdate_range('2020', periods=200))\n"
+        "    return table[:0] if tickers == 'GONE' else table\n"
+    )
+    assert probe_code(CLEAN, start.format("ACME")).status is Status.PASS
+    assert probe_code(LEAKY, start.format("ACME")).status is Status.FAIL
+    assert_no_verdict(probe_code(CLEAN, start.format("GONE")), "no data", "--data")
+
+
+def test_each_ticker_of_a_download_needs_its_own_file(probe_code, prices):
+    start = "import yfinance as yf\nclose = yf.download(['AA', '^BB']).Close['^BB'].values\n"
+    assert_no_verdict(probe_code(LEAKY, start, data="prices.csv"), "No file holds")
+    prices.to_csv("aa.csv")
+    (prices[::-1] ** 1.1).to_csv("BB.csv")
+    assert probe_code(LEAKY, start, data=["aa.csv", "BB.csv"]).finding.location.line == 3
+
+
+def test_a_saved_model_does_not_hide_what_it_was_trained_on(probe_code, project):
+    code = """
+        import os
+        if not os.path.exists("scale.txt"):
+            open("scale.txt", "w").write(str(close.max()))
+        pred = close[-41:-1] / float(open("scale.txt").read())
+        y_test = close[-40:]
+        """
+    (project / "scale.txt").write_text("120")
+    result = probe_code(code, max_runs=6)
+    assert result.status is Status.FAIL
+    assert "Ignoring the cache scale.txt" in result.inferred
+
+
+def test_a_script_may_be_probed_from_outside_its_folder(probe_code, project, monkeypatch):
+    probe_code(LEAKY)
+    monkeypatch.chdir(project.parent)
+    assert str(probe(Script("project/train.py")).finding.location) == "project/train.py:3"
+
+
+def test_the_replay_command_gives_the_same_proof(probe_code, capsys):
+    result = probe_code(
+        "import sys; assert sys.argv[1:] == ['-n', 'a b']\n" + LEAKY, arguments=["-n", "a b"]
+    )
+    words = shlex.split(result.leak.replay)
+    assert main([*words[1:3], "--format", "json", *words[3:]]) == 1
+    assert json.loads(capsys.readouterr().out)["findings"][0]["message"] == result.finding.message
+
+
+def test_the_command_exits_2_without_a_verdict_and_says_it_is_no_sandbox(project):
+    (project / "train.py").write_text("raise ValueError('no good')")
+    command = [sys.executable, "-c", "from hindcheck.cli import main; exit(main())", "probe"]
+    done = subprocess.run([*command, "train.py"], capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "no good" in done.stdout
+    assert "no security sandbox" in done.stderr
+
+
+def test_a_dask_cluster_gives_the_same_verdict(probe_code):
+    distributed = pytest.importorskip("distributed")
+    local = probe_code(LEAKY)
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, dashboard_address=None, host="127.0.0.1", protocol="tcp"
+    ) as cluster:
+        result = probe(Script("train.py"), scheduler=cluster.scheduler_address, max_runs=4)
+    assert result.finding == local.finding
