@@ -173,6 +173,13 @@ def _target_among_features(rng: Generator, values: Floats, rows: int) -> Forecas
     return forecasts(values, noisy(rng, values[-rows:], 0.25))
 
 
+@_fault("too-good")
+def _target_in_the_average(rng: Generator, values: Floats, rows: int) -> Forecasts:
+    series, window = pd.Series(values), int(rng.choice([2, 3, 5, 10]))
+    average = series.rolling(window) if rng.random() < 0.5 else series.ewm(span=window)
+    return forecasts(values, average.mean().to_numpy()[-rows:])
+
+
 @_fault("in-sample")
 def _fitted_values_first(rng: Generator, values: Floats, rows: int) -> Forecasts:
     frame, fitted = _naive(rng, values, rows), int(rows * rng.uniform(0.5, 0.7))

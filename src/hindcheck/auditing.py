@@ -58,8 +58,7 @@ def audit(
     if forecasts:
         inputs |= {"forecasts": forecasts, "scores": scored}
     findings: list[Finding] = []
-    # A rule that asks for `findings` builds on the others, so it runs after them.
-    for rule in sorted((RULES[name] for name in rules), key=lambda rule: "findings" in rule.inputs):
+    for rule in sorted((RULES[name] for name in rules), key=lambda rule: rule.builds_on_others):
         findings += rule(**inputs, findings=tuple(findings))
     findings.sort(key=lambda finding: list(Status).index(finding.status))
     probes = [inputs["probe"]] if "probe" in inputs else []

@@ -83,6 +83,10 @@ class TestSkill:
         verdict = finding("skill", Forecasts.from_table("m", rows, kind="return"))
         assert (verdict.status, "weak" in verdict.message) == ("warn", True)
 
+    def test_forecasting_no_sales_is_no_skill(self, rng):
+        sales = rng.poisson(0.3, 700).astype(float)
+        assert finding("skill", forecasts(sales, np.zeros(ROWS))).status == "warn"
+
     def test_losses_that_disagree_warn(self, rng):
         sales = np.where(rng.random(3000) < 0.1, 10.0, 0)
         verdict = finding("skill", forecasts(sales, np.full(2500, 1.3)))
@@ -118,6 +122,23 @@ def test_a_seasonal_naive_forecast_is_neither_misaligned_nor_a_lookahead(rng):
     values = 100 + np.resize(rng.uniform(-9, 9, 7), 700) + np.cumsum(rng.normal(size=700))
     result = audit([forecasts(values, values[-ROWS - 7 : -7], frequency="D")])
     assert result.exit_code == 0
+
+
+def test_a_jumpy_series_is_not_taken_for_a_split_stock(rng):
+    swings = np.exp(np.cumsum(np.where(rng.random(700) < 0.03, 0.3, 0.02) * rng.normal(size=700)))
+    swings[500:] /= 2
+    assert finding("unadjusted-split", forecasts(swings, swings[-401:-1])).status == "pass"
+
+
+def test_a_straight_line_through_a_trend_is_no_copy(rng):
+    totals = np.cumsum(rng.poisson(50, 700)).astype(float)
+    model = forecasts(totals, 50.0 * np.arange(700)[-ROWS:])
+    assert finding("copies-last-value", model).status == "pass"
+
+
+def test_a_wrong_unit_is_reported_once(prices, last):
+    result = audit([forecasts(prices, last / 100)])
+    assert [f.rule for f in result.findings if f.status in ("fail", "warn")] == ["units"]
 
 
 def test_unequal_horizons_and_samples(prices, last):

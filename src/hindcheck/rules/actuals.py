@@ -121,9 +121,9 @@ def unadjusted_split(scored: Scored) -> Verdict | None:
     """Prices must be adjusted for stock splits.
 
     A 4-for-1 split looks like a fall of 75% in one step, which no model can forecast and every
-    score will feel. This looks for a lasting jump by a whole factor (2 to 50, either way) that is
-    at least 15 typical moves, in a series that otherwise moves a few percent a step. It fails among
-    the scored rows, and warns in the history before them.
+    score will feel. This looks for a lasting jump by a whole factor (2 to 50 down, 4 to 50 up) that
+    is at least 15 typical moves, in a series that otherwise moves a few percent a step. It fails
+    among the scored rows, and warns in the history before them.
 
     Fix: use adjusted prices. If the jump was a real crash, accept the finding with that reason.
     """
@@ -157,16 +157,19 @@ def _splits(benchmark: Benchmark) -> list[int]:
         (np.abs(move) > np.log(1.8)) & (history.time <= benchmark.sample.target.max())
     )
     run = np.searchsorted(history.runs.starts, candidates, "right") - 1
-    # A series that jumps this much again and again is no share price.
-    rare = np.bincount(run, minlength=len(history.runs))[run] <= 10
+    # A series that often jumps a third as far, such as a volatility, is no share price.
+    wild = history.runs.sum(np.abs(move) > np.log(2) / 3)
+    calm = (wild <= 3 + history.runs.sizes / 300)[run]
     found = []
-    for row, rows in zip(candidates[rare], map(history.runs.__getitem__, run[rare]), strict=True):
+    for row, rows in zip(candidates[calm], map(history.runs.__getitem__, run[calm]), strict=True):
         near = slice(max(rows.start + 1, row - 30), min(rows.stop, row + 30))
         others = np.abs(np.delete(move[near], row - near.start))
         if len(others) < 10:
             continue
         typical, size = np.median(others), abs(move[row])
-        whole = np.abs(size - np.log(SPLITS)).min() < min(0.02 + 6 * typical, 0.12)
+        # A doubling is more often a takeover or a panic than a reverse split.
+        factors = SPLITS if move[row] < 0 else SPLITS[SPLITS >= 4]
+        whole = np.abs(size - np.log(factors)).min() < min(0.02 + 6 * typical, 0.12)
         if whole and 0 < typical < size / 15 and others.max() < size / 2 and row + 1 < rows.stop:
             found.append(int(row))
     return found

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from hindcheck.findings import Finding, Status
 from hindcheck.forecasts import Forecasts
+from hindcheck.rules.per_model import NO_BASELINE
 from hindcheck.rules.registry import rule
-from hindcheck.rules.skill import NO_BASELINE, NO_CREDIT
+from hindcheck.rules.skill import NO_CREDIT
 from hindcheck.scores import Scored
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hindcheck import stats, wording
+from hindcheck import lags, stats, wording
 from hindcheck.arrays import Floats, floats
 from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
@@ -14,13 +14,14 @@ from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
 NEARLY_ALWAYS = 0.98
 
 
-@model_rule("copies-last-value")
+@model_rule("copies-last-value", needs_baseline=True)
 def copies_last_value(scored: Scored) -> Verdict | None:
     """A forecast of levels must do more than repeat the last value.
 
     A copy of yesterday's price draws a convincing chart and earns a high R², and knows nothing.
-    This looks for forecasts that correlate above 0.9 with the last value, lie nearer to it than to
-    their target, and do not beat it. It fails if they also lose to it, and warns otherwise.
+    This looks for forecasts that correlate above 0.9 with the last value, respond to its moves, lie
+    nearer to it than to their target, and do not beat it. It fails if they also lose to it, and
+    warns otherwise.
 
     Fix: forecast the change, and judge it against zero. Do not shift the forecasts: a lag of one
     horizon is what copying looks like, and moving them earlier would be a look-ahead.
@@ -35,7 +36,9 @@ def copies_last_value(scored: Scored) -> Verdict | None:
     foresight = stats.information_coefficient(sample.move, scored.forecasts.move)
     sizes = {"correlation": likeness, "information_coefficient": foresight}
     nearer = stats.mse(sample.last, point) < score.rmse**2
-    if not (likeness > 0.9 and nearer) or score.outcome == "better":
+    # A shared trend also correlates, so a copy must answer the latest move as well.
+    follows = any(r.due > r.reach or r.z(r.due, r.due)[0] > 2 for r in lags.responses(scored))
+    if not (likeness > 0.9 and nearer and follows) or score.outcome == "better":
         return Verdict(Status.PASS, "The forecasts are no mere copy of the last value.", **sizes)
     loses = score.outcome == "worse" and score.relative_rmse > 1
     moves = "" if np.isnan(foresight) else f", their moves {foresight:+.2f} with the real ones"
@@ -62,7 +65,7 @@ def _calls(scored: Scored) -> Floats | None:
     return model.move
 
 
-@model_rule("direction")
+@model_rule("direction", needs_baseline=True)
 def direction(scored: Scored) -> Verdict | None:
     """Calls of up or down must beat the same call made every time.
 
@@ -91,7 +94,7 @@ def direction(scored: Scored) -> Verdict | None:
     return Verdict(Status.WARN, message, f'Quote the hit rate only beside "{name}".', **sizes)
 
 
-@model_rule("constant-direction")
+@model_rule("constant-direction", needs_baseline=True)
 def constant_direction(scored: Scored) -> Verdict | None:
     """The called direction must not be the same on every row.
 

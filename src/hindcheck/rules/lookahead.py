@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hindcheck import lags, stats, wording
+from hindcheck.arrays import ratio
 from hindcheck.findings import Finding, Status
 from hindcheck.lags import Response
 from hindcheck.rules.per_model import Verdict, model_rule
@@ -20,6 +21,8 @@ NEAR = 10
 """A two-sided filter spreads its response over about this many rows."""
 IMPOSSIBLE = 1 / 3
 """No honest forecast of a random walk has a relative MAE below this."""
+GIVEN_AWAY = 0.2
+"""Nor can one be rescaled or combined with the past to leave so little of the move."""
 
 
 @rule("lookahead")
@@ -96,7 +99,9 @@ def too_good(scored: Scored) -> Verdict | None:
     Where a series' own past explains under a tenth of its moves, as with market prices, honest
     models tie the last value. This warns of a significant win of 5% or more, the usual mark of a
     decomposition or a feature computed on the whole series. It fails a relative MAE below 1/3 on 30
-    rows or more, as when the forecast is the actual plus noise of a quarter of a typical move.
+    rows or more, as when the forecast is the actual plus noise of a quarter of a typical move. It
+    also fails, on 60 rows or more, forecasts from which the target can be worked out, as from a
+    moving average that includes it.
 
     Fix: probe the pipeline. If it is clean, name the outside information that gives the edge.
     """
@@ -119,6 +124,32 @@ def too_good(scored: Scored) -> Verdict | None:
     if relative < IMPOSSIBLE and tracks.sizes.max() >= ENOUGH_ROWS:
         fix = f"Look for features from the target's own row. {PROBE}"
         return Verdict(Status.FAIL, f"Too good to be true: {size}", fix, relative_mae=relative)
+    for response in lags.responses(scored):
+        if response.is_random_walk and (left := _left_unexplained(response)) < GIVEN_AWAY:
+            message = (
+                f"The forecasts{wording.of_series(response.series)} give their own target away: "
+                f"with the values before it, they fix each move to within {left:.1%} of its size."
+            )
+            fix = f"Look for a window or an average that includes the target's own row. {PROBE}"
+            return Verdict(Status.FAIL, message, fix, relative_mae=pooled, unexplained=left)
     if relative <= 0.95 and scored.pooled.outcome == "better":
         return Verdict(Status.WARN, f"The win is suspicious: {size}", PROBE, relative_mae=relative)
     return Verdict(Status.PASS, "The accuracy is plausible for such a series.", relative_mae=pooled)
+
+
+def _left_unexplained(response: Response) -> float:
+    """How much of each move remains after a regression on its forecast and on the known past."""
+    point, actual, due = response.point, response.actual, response.due
+    depth = min(30, len(actual) // 10)
+    if len(actual) < 60 * due:
+        return 1.0
+    rows = np.arange(due + depth, len(actual))
+    known = [point[rows - due], *(actual[rows - due - lag] for lag in range(depth + 1))]
+    inputs = np.column_stack([point[rows], *known, actual[rows]])
+    if response.is_level:
+        inputs -= actual[rows - due, None]
+    inputs -= inputs.mean(axis=0)
+    inputs, move = inputs[:, :-1], inputs[:, -1]
+    # Sizes, not squares: a forecast that has met one huge move has not given all of them away.
+    left = move - inputs @ np.linalg.lstsq(inputs, move, rcond=None)[0]
+    return float(ratio(np.abs(left).mean(), np.abs(move).mean()))

@@ -1,11 +1,15 @@
 """Rules that judge one model at a time."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hindcheck.findings import Finding, Location, Status
 from hindcheck.forecasts import Forecasts
 from hindcheck.rules.registry import RULES, Rule
+
+NO_BASELINE = {"units", "actuals", "shuffled"}
+"""While one of these rules objects, no comparison with the baseline means anything."""
 
 
 class Verdict:
@@ -23,8 +27,16 @@ class Verdict:
 Judge = TypeVar("Judge", bound=Callable[..., Verdict | None])
 
 
+@dataclass(frozen=True)
 class ModelRule(Rule):
     """Runs once for each `model` (all of its rows) or `scored` (those that have a baseline)."""
+
+    needs_baseline: bool = False
+    """Whether to stay silent on a model whose baseline means nothing, so one fault shows once."""
+
+    @property
+    def builds_on_others(self) -> bool:
+        return self.needs_baseline or super().builds_on_others
 
     def __call__(self, **inputs: Any) -> list[Finding]:
         if "scored" in self.inputs:
@@ -32,19 +44,24 @@ class ModelRule(Rule):
         else:
             subjects = [(each, {"model": each}) for each in inputs.get("forecasts", ())]
         given = {name: inputs[name] for name in self.inputs if name in inputs}
+        unsound = {
+            finding.subject
+            for finding in (inputs.get("findings", ()) if self.needs_baseline else ())
+            if finding.rule in NO_BASELINE and finding.status is Status.FAIL
+        }
         verdicts: list[tuple[Forecasts, Any]] = [
             (model, self.check(**given, **subject))
             for model, subject in subjects
-            if len(model.sample) and not model.is_baseline
+            if len(model.sample) and not model.is_baseline and model.model not in unsound
         ]
         return [verdict.about(model, self.name) for model, verdict in verdicts if verdict]
 
 
-def model_rule(name: str) -> Callable[[Judge], Judge]:
+def model_rule(name: str, *, needs_baseline: bool = False) -> Callable[[Judge], Judge]:
     """Add a function that returns a `Verdict`, or None where the rule does not apply."""
 
     def register(judge: Judge) -> Judge:
-        RULES[name] = ModelRule(name, judge)  # type: ignore[arg-type]
+        RULES[name] = ModelRule(name, judge, needs_baseline)  # type: ignore[arg-type]
         return judge
 
     return register

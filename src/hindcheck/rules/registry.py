@@ -29,6 +29,11 @@ class Rule:
     def inputs(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.check).parameters
 
+    @property
+    def builds_on_others(self) -> bool:
+        """Whether it asks for the `findings` of the other rules, and so must run after them."""
+        return "findings" in self.inputs
+
     def __call__(self, **inputs: Any) -> list[Finding]:
         """Run on the inputs that it takes, if there are any and none that it needs is missing."""
         given = {name: inputs[name] for name in self.inputs if name in inputs}

@@ -7,11 +7,9 @@ import numpy as np
 from hindcheck import stats, wording
 from hindcheck.arrays import ratio
 from hindcheck.findings import Finding, Status
-from hindcheck.rules.per_model import Verdict, model_rule
+from hindcheck.rules.per_model import NO_BASELINE, Verdict, model_rule
 from hindcheck.scores import SIGNIFICANCE, Scored, rows_of
 
-NO_BASELINE = {"units", "actuals", "shuffled"}
-"""While one of these rules objects, no comparison with the baseline means anything."""
 NO_CREDIT = {"lookahead", "too-good", "in-sample", "target-order", "unadjusted-split"}
 """While one of these fails, a win is not to be believed."""
 
@@ -90,10 +88,13 @@ def _judge(scored: Scored) -> Verdict:
 
 
 def _unbeaten_rival(scored: Scored) -> tuple[str, float] | None:
-    """A rival stronger than the baseline takes a test of its own, one-sided."""
-    actual, benchmark = scored.forecasts.sample.actual, scored.benchmark
+    """Each must be beaten on RMSE, and one stronger than the baseline by a one-sided test too."""
+    actual, point = scored.forecasts.sample.actual, scored.forecasts.point
+    benchmark = scored.benchmark
     baseline_loss = stats.loss(actual, benchmark.baseline, scored.loss).sum()
     for name, rival in benchmark.weak.items():
+        if (relative := 1 - stats.rmse_skill(actual, point, rival)) >= 1:
+            return name, relative
         if stats.loss(actual, rival, scored.loss).sum() < baseline_loss:
             relative, p_value = scored.against(rival)
             if not (relative < 1 and p_value / 2 < SIGNIFICANCE):

@@ -13,7 +13,7 @@ DEFAULT_COST = 0.0002
 """Two basis points for each unit traded."""
 
 
-@model_rule("trading")
+@model_rule("trading", needs_baseline=True)
 def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
     """A Sharpe ratio must come from timing, and survive costs.
 

@@ -12,7 +12,7 @@ LEAST_ROWS = 20
 SMOOTHERS = (5, 20, 50, 100, 200)
 
 
-@model_rule("training-range")
+@model_rule("training-range", needs_baseline=True)
 def training_range(scored: Scored) -> Verdict | None:
     """Forecasts must follow the actuals when these leave the range seen in training.
 
@@ -49,7 +49,9 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
             point - last, beyond, [last - _average(values, w)[known - 1] for w in SMOOTHERS]
         )
         short = np.mean(((last - point) * beyond)[outside] > 0)
-        if pull >= (0.1 if has_past else 0.8) and error > 1.5 and short > 0.8:
+        # Any smoother misses a peak by a move or two, which is no ceiling.
+        far = np.abs(beyond[outside]).mean() > 3 * stats.mae(actual, last)
+        if (pull >= 0.1 if has_past else pull >= 0.8 and far) and error > 1.5 and short > 0.8:
             rising = beyond.sum() > 0
             extreme = np.max if rising else np.min
             edge = "the training range" if has_past else "a fixed range"
