@@ -89,7 +89,7 @@ def leaks(case, leaky):
     control = forecasts(case, leaky, frames)
     for number, cut in enumerate(control.index.unique()):
         # Every future at the first origins, and after those one each in turn.
-        for level in LEVELS if number < 3 else [LEVELS[number % 3]]:
+        for level in (*LEVELS, 4) if number < 3 else [LEVELS[number % 3]]:
             old, new = control[:cut], forecasts(case, leaky, other_future(frames, cut, level))[:cut]
             if old.shape != new.shape or not np.allclose(old, new, 1e-7, 1e-12, equal_nan=True):
                 return True

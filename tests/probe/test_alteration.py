@@ -71,7 +71,7 @@ def test_keys_and_the_calendar_are_not_measurements():
         lambda p: (p * 50).map("${:,.2f}".format).to_csv(),
         lambda p: pd.concat({"ACME": p}, axis=1).swaplevel(axis=1).to_csv(),
     ],
-    ids="plain quoted headless german words day-first digits zoned titled dollars two-headers".split(),  # noqa: SIM905
+    ids=lambda save: f"line {save.__code__.co_firstlineno}",
 )
 def test_a_file_keeps_every_line_but_those_of_the_future(tmp_path, save):
     path, copy = tmp_path / "prices.csv", tmp_path / "copy.csv"

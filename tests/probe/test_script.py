@@ -98,6 +98,16 @@ def test_the_shift_of_the_label_gives_the_horizon(probe_code):
     assert result.finding.location.line == 5
 
 
+def test_the_folds_of_cross_val_score_are_forecasts(probe_code):
+    code = """
+        from sklearn.linear_model import Ridge
+        from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+        cross_val_score(Ridge(), close[:-1, None], close[1:], cv={})
+        """
+    assert probe_code(code.format("4")).finding.location.line == 5
+    assert probe_code(code.format("TimeSeriesSplit(4)")).status is Status.PASS
+
+
 def test_forecast_may_be_an_expression_of_a_functions_locals(probe_code):
     code = """
         def main():
@@ -132,17 +142,23 @@ def test_a_function_in_a_file_is_given_the_data(project):
         (lambda p: p.to_pickle("p.pkl"), "pd.read_pickle('p.pkl').Close.values"),
         (lambda p: p.to_json("p.json"), "pd.read_json('p.json').Close.values"),
         (lambda p: p.to_csv("p.csv.gz"), "pd.read_csv('p.csv.gz').Close.values"),
-        (lambda p: p.to_excel("p.xlsx", startrow=3), "pd.read_excel('p.xlsx').iloc[3:, 4].astype(float).values"),
+        (
+            lambda p: p.to_excel("p.xlsx", startrow=3),
+            "pd.read_excel('p.xlsx').iloc[3:, 4].astype(float).values",
+        ),
         (lambda p: p.to_csv("p.dat", sep=" ", header=False), "np.loadtxt('p.dat', usecols=4)"),
-        (lambda p: p[::-1].to_csv("p.csv", encoding="utf-16", sep="\t"), "pd.read_table('p.csv', encoding='utf-16').Close.values[::-1]"),
+        (
+            lambda p: p[::-1].to_csv("p.csv", encoding="utf-16", sep="\t"),
+            "pd.read_table('p.csv', encoding='utf-16').Close.values[::-1]",
+        ),
         (lambda p: np.save("p.npy", p.to_numpy()), "np.load('p.npy')[:, 3]"),
-        (lambda p: p.to_parquet("p.pq"), "__import__('pyarrow.parquet').parquet.read_table('p.pq')['Close'].to_numpy()"),
+        (lambda p: p.to_parquet("p.pq"), "pq.read_table('p.pq')['Close'].to_numpy()"),
     ],
     ids=["pickle", "json", "gzip", "titled-excel", "spaces", "utf-16", "npy", "arrow"],
-)  # fmt: skip
+)
 def test_each_kind_of_data_is_altered(probe_code, prices, save, read):
     save(prices)
-    start = f"import numpy as np, pandas as pd\nclose = {read}\n"
+    start = f"import numpy as np, pandas as pd, pyarrow.parquet as pq\nclose = {read}\n"
     assert probe_code("pred = close[-40:] * 2; y_test = close[-40:]", start).status is Status.FAIL
     assert probe_code(CLEAN, start).status is Status.PASS
 

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--python", metavar="PATH", help="the interpreter that has the script's libraries")
 
     add = parser.add_argument_group("what the probe otherwise infers").add_argument
-    add("--forecast", metavar="EXPR", action="append", help="a variable, expression or file written")
+    add("--forecast", metavar="EXPR", action="append", help="a variable, expression or file")
     add("--actual", metavar="EXPR", help="the values that undated forecasts are for")
     add("--data", metavar="FILE", action="append", help="for a function, a download or a lost path")
     add("--time", metavar="COLUMN", help="the data's time column")

@@ -15,6 +15,7 @@ SAME_ROW = (
     "This uses values from the time that is being forecast. Shift the features back by the "
     "horizon, or if a column is known in advance, say so with --known."
 )
+CHOICE = "Make this choice on data that ends before the test period."
 FROM_LABEL = (
     "This feature is made from labels that were not known yet. Shift it back by the horizon."
 )
@@ -29,7 +30,7 @@ _BY_SOURCE = {
         "Use a window or filter that only looks back."
     ),
     r"bfill|backfill|interpolate|nearest|forward": "Fill gaps from the past only, with ffill.",
-    r"(shift|diff|pct_change|roll)\(.*-\s*\w": "Only a label may look forward: shift features back.",
+    r"(shift|diff|pct_change|roll)\(.*-\s*\w": "Only a label may look forward, never a feature.",
     r"resample|grouper|to_period|floor\(": (
         "Stamp each period at its end, and use it only from then on."
     ),
@@ -37,9 +38,7 @@ _BY_SOURCE = {
         "Decompose or smooth only the data up to each origin, and again at the next."
     ),
     r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
-    r"score|\berr(or)?\b|_error|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": (
-        "Make this choice on data that ends before the test period."
-    ),
+    r"score|\berr(or)?\b|_error|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": CHOICE,
     r"mean|std|min|max|median|quantile|percentile|rank|q?cut\(|transform|sum\(": (
         "Take this statistic from the training rows only, or from an expanding window."
     ),
@@ -52,6 +51,7 @@ class Blame:
     location: Location
     source: str
     fix: str
+    caller: Location | None = None
     also: Location | None = None
     """A second statement that the leak needs repaired."""
     reach: int = 0

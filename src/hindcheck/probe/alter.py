@@ -109,8 +109,8 @@ def _keep_bars_in_order(altered: dict[Hashable, Floats], table: Table, future: M
     """Keep each bar's high the highest of its prices and its low the lowest."""
     bars: dict[str, dict[str, Hashable]] = {}
     for name in altered:
-        if part := _BAR.search(str(name)):
-            bars.setdefault(_BAR.sub("", str(name)), {})[part[1].lower()] = name
+        if field := _BAR.search(str(name)):
+            bars.setdefault(_BAR.sub("", str(name)), {})[field[1].lower()] = name
     for bar in bars.values():
         if {"high", "low"} <= bar.keys():
             parts = [bar[part] for part in ("open", "high", "low", "close") if part in bar]

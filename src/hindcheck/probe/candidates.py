@@ -111,6 +111,7 @@ class Candidates:
             results = (
                 kind == "file" and _RESULTS.search(name) and any(map(names.is_actual, columns))
             )
+            results = results or self.sightings[pick.forecast[:2]].get("predicted")
             if _FEATURES.search(name) or not (
                 results or any(map(names.is_forecast, (name, *columns)))
             ):
@@ -132,6 +133,7 @@ class Candidates:
             for rank, source in ranked
             if rows_of(self._sheet(source)) == rows_of(sheet)
             and source.place != pick.forecast.place
+            and not _other_dates(sheet, self._sheet(source))
         ][:4]
         if self.actual:
             if not options:
@@ -158,6 +160,11 @@ class Candidates:
         if self.actual:
             return [(0, pick.forecast) for pick in self._of("chosen") if pick.name == self.actual]
         ranked = [(1, pick.actual) for pick in self.scored() if pick.actual and not pick.unfit]
+        # Of the curves that are drawn beside the forecasts, the actuals are the latest in the data.
+        plotted = [
+            (self._latest_target(self._sheet(p.forecast)), p.forecast) for p in self._of("plot")
+        ]
+        drawn = [source for latest, source in sorted(plotted, key=lambda p: -p[0]) if latest >= 0]
         for pick in self._of("variable"):
             name, columns = pick.name, self._sheet(pick.forecast)["columns"]
             if names.is_forecast(name) or names.is_fitted(name) or _FEATURES.search(name):
@@ -168,7 +175,7 @@ class Candidates:
             elif inner or len(columns) == 1:
                 source = pick.forecast._replace(column=next(iter(inner), None))
                 ranked.append((3 if guessed else 2, source))
-        return ranked
+        return ranked + [(2, source) for source in drawn]
 
     def _of(self, kind: str) -> Iterator[Pick]:
         for (place, call), sighting in self.sightings.items():
@@ -201,3 +208,8 @@ class Candidates:
         values = next(iter(sheet["columns"].values()))
         matches = self.matcher.matches(values.astype(float)) if values.dtype.kind in "biuf" else []
         return max((int(match.steps().max()) for match in matches), default=-1)
+
+
+def _other_dates(one: Sheet, other: Sheet) -> bool:
+    dates = [[*times_in({**s["index"], **s["columns"]}, None).values()] for s in (one, other)]
+    return all(dates) and np.isin(dates[0][-1], dates[1][-1]).mean() < 0.5

@@ -1,4 +1,4 @@
-"""Numbers that are held as text, such as `$1,234.50` or `3,2M`: read them, and write others alike."""
+"""Numbers held as text, such as `$1,234.50` or `3,2M`: read them, and write others alike."""
 
 import math
 import re

@@ -1,5 +1,6 @@
 """What each statement wrote in the altered run that it did not write in the control."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ Site = tuple[str, int]
 _SMALL = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Value:
     """One array or number that a statement wrote, in both runs."""
 
@@ -43,6 +44,15 @@ class Value:
     @property
     def column(self) -> str | None:
         return self.path[-1][1] if isinstance(self.path[-1], tuple) else None
+
+    @property
+    def name(self) -> str:
+        return self.column or self.variable
+
+    def is_in(self, event: Event, whole: bool = False) -> bool:
+        """Whether a statement reads this column, or with `whole` the variable that holds it."""
+        read = re.sub(r"^[^(=]*=(?!=)", "", event["text"])
+        return bool(re.search(rf"\b{re.escape(self.variable if whole else self.name)}\b", read))
 
     @cached_property
     def reshaped(self) -> bool:
@@ -75,12 +85,16 @@ def values_written(
     control: Sequence[Event], altered: Sequence[Event], history: History
 ) -> Iterator[Value]:
     def steps(times: Any) -> Ints | None:
-        return history.steps(times.view(np.int64)) if times is not None and history.dated else None
+        if times is None or not history.dated:
+            return None
+        # Days that each stand beside many hours say too little.
+        coarse = len(np.unique(times)) * history.width * 2 < len(times)
+        return None if coarse else history.steps(times.view(np.int64))
 
     twins = {event["key"]: event["leaves"] for event in altered}
-    seen: set[tuple[int, int]] = set()
+    seen: set[tuple[int, ...]] = set()
     for order, event in enumerate(control):
-        fresh = set()
+        fresh: set[tuple[int, ...]] = set()
         for path, (old, times, kind) in event["leaves"].items():
             if (twin := twins.get(event["key"], {}).get(path)) is None:
                 continue

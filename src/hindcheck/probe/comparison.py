@@ -55,7 +55,7 @@ class Comparison:
         if old is None or new is None or not self.settled.any():
             return False
         by_then = np.count_nonzero(new < old[self.settled].max())
-        return by_then > np.count_nonzero(old < old[self.settled].max())
+        return bool(by_then > np.count_nonzero(old < old[self.settled].max()))
 
 
 def compare(

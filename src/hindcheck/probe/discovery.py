@@ -128,12 +128,23 @@ class Discovery:
         for each in found:
             ends[each.output.group] = max(ends.get(each.output.group, -1), each.origins.max())
         rivals = [each.origins for each in found if not self._is_baseline(each)]
+
+        def after(each: Found) -> list[Ints]:
+            return [o for o in rivals if o.min() > each.origins.min() + np.ptp(each.origins) / 3]
+
+        def covers_training(each: Found) -> bool:
+            longer = any(np.ptp(each.origins) > 1.5 * np.ptp(other) for other in after(each))
+            return longer and self._starts_early(each)
+
         for each in found:
-            start, size = each.origins.min(), np.ptp(each.origins)
-            later = [other for other in rivals if other.min() > start + size / 3]
-            if any(other.min() >= ends[each.output.group] - size // 10 for other in later):
+            size, later = np.ptp(each.origins), after(each)
+            # Two or three parts of unequal standing are training, validation and test, not folds.
+            parts = [other for other in found if other.output.group == each.output.group]
+            starts = {other.origins.min() for other in parts if not covers_training(other)}
+            end = ends[each.output.group] if len(starts) > 2 else each.origins.max()
+            if any(other.min() >= end - size // 10 for other in later):
                 self.skipped[each.pick.name] = "ends before the test period"
-            elif self._starts_early(each) and any(size > 1.5 * np.ptp(other) for other in later):
+            elif covers_training(each):
                 self.skipped[each.pick.name] = "covers the training rows"
             else:
                 self.skipped.pop(each.pick.name, None)
@@ -188,12 +199,14 @@ def _plain(name: str) -> str:
 
 
 def _distinct(found: Sequence[Found]) -> list[Found]:
-    """Each set of forecasts once, at its last appearance: by then it may have been chosen as best."""
+    """Each set of forecasts once, at its last appearance, when it may have been picked as best."""
     kept: list[Found] = []
     for each in found:
         twin = next((number for number, other in enumerate(kept) if _repeats(each, other)), None)
         if twin is None:
-            kept.append(each)
+            # An undated file as long as the test period may as well hold what comes after it.
+            borrows = each.pick.kind == "file" and each.pick.actual and not each.pick.dated
+            kept += [] if borrows and kept and kept[0].pick.scored else [each]
             continue
         first = kept[twin]
         same_rows = len(first.output.values) == len(each.output.values)

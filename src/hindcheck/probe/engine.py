@@ -1,7 +1,7 @@
 """Alter the future, run again, and see whether the past of the forecasts moves."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -100,8 +100,8 @@ def _attempts(
     workers: int,
     scheduler: str | None,
     progress: bool,
-) -> Iterator[_Attempt]:
-    """In the order of the plan, however they finish, so that the same input gives the same proof."""
+) -> Generator[_Attempt, None, None]:
+    """In the order of the plan, however they finish, so that one input has one proof."""
     finished = {}
     waiting = list(trials)
     results = parallel_map(

@@ -51,7 +51,7 @@ class Experiments:
         return None if found is None else suspects[found][0][0]
 
     def _fewest(self, suspects: Sequence[Suspect], given: list[Suspect]) -> int | None:
-        """The first suspect that, with those before it, repairs the run. It is mostly an early one."""
+        """The first suspect that, with those before it, repairs the run. Mostly an early one."""
 
         def repairs(number: int) -> bool:
             return self._repair([*given, *suspects[: number + 1]])

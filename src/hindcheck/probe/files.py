@@ -140,7 +140,8 @@ def read_columns(path: Path) -> dict[str, Any] | None:
         frame = pd.DataFrame(np.load(path))
     else:
         return None
-    columns, keep = {}, np.ones(len(frame), dtype=bool)
+    columns: dict[str, Any] = {}
+    keep = np.ones(len(frame), dtype=bool)
     for name, cells in frame.items():
         if (times := as_dates(cells, name)) is not None:
             keep &= (times != NO_TIME) | any(

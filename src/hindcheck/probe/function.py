@@ -160,4 +160,6 @@ def _with_cells(data: Any, cells: Mapping[Hashable, "pd.Series[Any]"]) -> Any:
     for label, name in zip(frame.columns, _names(frame), strict=True):
         if name in cells:
             frame[label] = cells[name].array
-    return frame.iloc[:, 0].rename(data.name) if isinstance(data, pd.Series) else frame
+    return (
+        pd.Series(frame.iloc[:, 0].array, data.index, name=data.name) if data.ndim == 1 else frame
+    )

@@ -33,7 +33,7 @@ class History:
     @cached_property
     def timeline(self) -> Ints:
         times = np.unique(np.concatenate([table.times for table in self.tables]))
-        return times[times != NO_TIME]
+        return np.asarray(times[times != NO_TIME])
 
     @property
     def dated(self) -> bool:
@@ -42,6 +42,11 @@ class History:
     @property
     def last(self) -> int:
         return len(self.timeline) - 1
+
+    @property
+    def width(self) -> int:
+        """How many series the widest panel has."""
+        return max(len(table.series) for table in self.tables)
 
     @cached_property
     def column_names(self) -> set[str]:

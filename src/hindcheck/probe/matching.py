@@ -64,7 +64,7 @@ class Matcher:
         """The simplest ways to find these values. Columns that repeat one another give several."""
         key = b"".join(part.tobytes() for part in (actual, dates, numbers) if part is not None)
         if key not in self._known:
-            self._known[key] = self._search(actual, dates, numbers)
+            self._known[key] = self._search(actual, dates, numbers) or self._by_series(actual)
         return self._known[key]
 
     def is_level(self, values: Floats) -> bool:
@@ -107,6 +107,21 @@ class Matcher:
             elif found or (labels and span == self.spans[1]):
                 return found or labels
         return labels
+
+    def _by_series(self, actual: Floats) -> list[Match]:
+        """A panel's series, each on a scale of its own, one after another or row by row."""
+        table = self.history.tables[0]
+        for width in {len(table.series), len(table.columns), len(self.history.tables)} - {1}:
+            if len(actual) % width == 0:
+                rows = np.arange(len(actual))
+                for parts in (rows.reshape(width, -1), rows.reshape(-1, width).T):
+                    first = self._search(actual[parts[0]], None, None)
+                    last = first and self._search(actual[parts[-1]], None, None)
+                    if last and np.array_equal(first[0].steps(), last[0].steps()):
+                        places = np.empty_like(rows)
+                        places[parts] = first[0].places
+                        return [Match(first[0].series, places, first[0].span)]
+        return []
 
     def _pools(self) -> Iterator[tuple[int, Sequence[Series]]]:
         yield from ((span, self._columns) for span in (0, *self.spans[:2]))
@@ -193,9 +208,9 @@ def _agree(actual: Floats, values: Floats) -> bool:
     if not is_discrete(actual) and np.corrcoef(actual, values)[0, 1] > 1 - 1e-10:
         return True
     # A series that only rises would agree with any stretch of another that does.
-    turns = min(np.count_nonzero(np.diff(actual) > 0), np.count_nonzero(np.diff(actual) < 0))
+    turns = int(min((np.diff(actual) > 0).sum(), (np.diff(actual) < 0).sum()))
     ordered = actual[np.lexsort((-actual, values))]
     falls = np.count_nonzero(np.diff(ordered) < -1e-6 * np.ptp(actual))
     # Millions of places are tried, so a run of classes must be rarer than that by far.
-    rare = not is_discrete(actual) or math.comb(len(actual), min(2 * turns, len(actual) // 2)) > 1e9
+    rare = not is_discrete(actual) or math.comb(len(actual), min(2 * turns, 16)) > 1e9
     return bool(rare and turns >= 4 and falls <= min(len(actual) // 100, turns // 20))

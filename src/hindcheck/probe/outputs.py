@@ -54,7 +54,7 @@ class Output:
 
     def rows_in(self, other: "Output") -> Ints:
         """Where each of these rows is in `other`, and -1 where it is gone."""
-        if self.keys is not None and other.keys is not None:
+        if self.keys is not None and other.keys is not None and self.keys.names == other.keys.names:
             return np.asarray(other.keys.get_indexer(self.keys), dtype=np.int64)
         rows = np.arange(len(self.values))
         return np.where(rows < len(other.values), rows, -1)
@@ -93,7 +93,9 @@ def read_output(
         raise AuditError(
             f"{name} has no column {missing[0]!r}. It has {', '.join(sheet['columns'])}."
         )
-    indexes = [actual["index"] if actual else {}, sheet["index"]]
+    # The actuals' index says best what each row is about, unless a column of dates does.
+    dated = bool(times_in(sheet["columns"], time_column))
+    indexes = [actual["index"] if actual and not dated else {}, sheet["index"]]
     index = max(indexes, key=lambda index: (bool(times_in(index, time_column)), bool(index)))
     labels = {f"index {level}": values for level, values in index.items()}
     times = times_in({**labels, **sheet["columns"]}, time_column)
@@ -108,8 +110,7 @@ def read_output(
         outcomes = {c: v for c, v in actual["columns"].items() if v.dtype.kind != "M"}
         guessed = False
 
-    keys: Columns = {c: v for c, v in others.items() if _KEY.fullmatch(c) or _is_text_key(c, v)}
-    keys |= {level: values for level, values in labels.items() if values.dtype.kind == "U"} | times
+    keys = {name: values for name, values in {**labels, **others}.items() if _is_key(name, values)}
     origin = next((column for column in times if _ORIGIN.search(column)), None)
     if origin is None and len(times) > 1:
         origin = min(times, key=lambda column: np.median(times[column]))
@@ -122,7 +123,7 @@ def read_output(
         values,
         forecasts,
         rounding=_rounding(values),
-        keys=_unique(keys) if times else None,
+        keys=_unique(times, keys) if times else None,
         origins=times[origin] if origin else None,
         dates=next((times[column] for column in times if column != origin), None),
         numbers=numbers[0].astype(np.int64) if len(numbers) == 1 else None,
@@ -167,15 +168,19 @@ def _forecast_columns(columns: Columns, inputs: Collection[str]) -> list[str]:
         name
         for name, values in columns.items()
         if values.dtype.kind in "biuf"
-        and not (_KEY.fullmatch(name) or names.is_error(name))
+        and not (_is_key(name, values) or names.is_error(name))
         and not (names.is_actual(name) or names.is_future(name))
         and not (name in inputs and any(other not in inputs for other in columns))
         and not re.fullmatch(r"(?i)|unnamed.*|index", name)
     ]
 
 
-def _is_text_key(name: str, values: Any) -> bool:
-    return values.dtype.kind == "U" and not (names.is_actual(name) or names.is_error(name))
+def _is_key(name: str, values: Any) -> bool:
+    """Whether a column may name a row's series, model, horizon or quantile."""
+    if names.is_actual(name) or names.is_error(name):
+        return False
+    named_so = values.dtype.kind == "U" or _KEY.fullmatch(name.removeprefix("index "))
+    return bool(named_so) and len(pd.unique(values)) <= max(len(values) / 2, 1)
 
 
 def _numbers(columns: Columns) -> Floats:
@@ -192,7 +197,10 @@ def _rounding(values: Floats) -> float:
     return 4e-6 if single else 1e-8
 
 
-def _unique(keys: Columns) -> "pd.Index[Any]":
-    frame = pd.DataFrame(keys)
-    repeat = frame.groupby(list(keys), dropna=False).cumcount()
+def _unique(times: Columns, keys: Columns) -> "pd.Index[Any]":
+    frame = pd.DataFrame(times)
+    for name, values in keys.items():
+        if frame.assign(**{name: values}).duplicated().sum() < frame.duplicated().sum():
+            frame[name] = values
+    repeat = frame.groupby(list(frame), dropna=False).cumcount()
     return pd.MultiIndex.from_frame(frame.assign(**{" repeat": repeat}))

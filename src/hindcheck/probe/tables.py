@@ -64,7 +64,7 @@ class Table:
             mark = self.marks[name]
             cells = [written_like(c, v, mark) if isinstance(c, str) else v for c, v in pairs]
             return rows, np.array(cells, dtype=object)
-        dtype = getattr(old.dtype, "numpy_dtype", old.dtype)
+        dtype: Any = getattr(old.dtype, "numpy_dtype", old.dtype)
         if dtype.kind in "iu":
             new = new.clip(np.iinfo(dtype).min, min(np.iinfo(dtype).max, 2**62))
         return rows, new.astype(dtype)

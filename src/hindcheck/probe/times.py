@@ -31,7 +31,9 @@ def find_times(
     """
     names: list[Hashable] = [named] if named else list(frame)
     parts = {str(name).lower(): name for name in names if str(name).lower() in _DATE_PARTS}
-    found = {(name,): as_dates(frame[name], name) for name in names}
+    found: dict[tuple[Hashable, ...], Ints | None] = {
+        (name,): as_dates(frame[name], name) for name in names
+    }
     if {"year", "month"} <= parts.keys():
         pieces = {part: pd.to_numeric(frame[name], errors="coerce") for part, name in parts.items()}
         whole = pd.to_datetime(pd.DataFrame({"day": 1, **pieces}), errors="coerce")

@@ -128,7 +128,7 @@ class Clock:
     def _by_altering(self, output: Output, rerun: Rerun) -> Timing | None:
         """Cut at two neighbouring steps. The actuals that only the earlier changes lie between."""
         assert output.actual is not None
-        rows, width = len(output.values), len(self.history.tables[0].series)
+        rows, width = len(output.values), self.history.width
         if output.dates is not None:
             cut = int(np.sort(self.history.steps(output.dates))[rows // 2])
         elif is_discrete(output.actual):  # a class may stay the same by chance
@@ -197,4 +197,5 @@ def _changed(control: Output, altered: Output) -> Mask | None:
     past = order[np.isfinite((old + new)[order])][: len(old) // 3]
     if len(past) < 3 or not np.ptp(new[past]):
         return changed
-    return differs(old, np.polyval(np.polyfit(new[past], old[past], 1), new), 1e-4)
+    slope, intercept = np.polyfit(new[past], old[past], 1)
+    return differs(old, slope * new + intercept, 1e-4)

@@ -105,6 +105,8 @@ def failed(
         f"{source}{what if source else what[0].upper() + what[1:]} when the data after {leak.cut} "
         f"changed. The leak reaches at least {count(leak.reach, 'step')} ahead."
     )
+    if blame and blame.caller:
+        message += f" The call is at {blame.caller}."
     if blame and blame.also:
         message += f" It also runs through {blame.also}."
     fix = blame.fix if blame else "Fit and compute every step on the past alone."

@@ -24,7 +24,7 @@ from . import landlock, program, seeds
 from .frames import Frames
 from .overlay import Overlay
 from .patching import when_imported, wrap
-from .places import VIEW, is_users, real_name
+from .places import VIEW, is_called_by_user, is_users, real_name
 from .rewrite import rewritten
 from .sightings import Sightings
 from .tracer import Tracer
@@ -155,7 +155,7 @@ class _Job:
 
     def _compile(self, source: str, filename: str) -> types.CodeType:
         self.code.append(source)
-        tree = rewritten(source, filename, self.orders["expressions"])
+        tree = rewritten(source, filename, self.orders["expressions"], self.sightings.predicted)
         return compile(tree, filename, "exec", dont_inherit=True)
 
     def _stand_in(self, missing: str) -> str | None:
@@ -180,7 +180,23 @@ class _Job:
             self.sightings.splits.append(held_out)
             return parts
 
+        def score_folds(
+            original: Callable[..., Any], model: Any, *args: Any, **options: Any
+        ) -> Any:
+            scoring = options.get("scoring")
+            if not is_called_by_user() or isinstance(scoring, (list, tuple, dict, set)):
+                return original(model, *args, **options)
+            scorer = sys.modules["sklearn.metrics"].check_scoring(model, scoring=scoring)
+
+            def watched(fitted: Any, x: Any, y: Any) -> Any:
+                self.sightings.metric("score", ("a fold", "y"), [x, y], fitted)
+                return scorer(fitted, x, y)
+
+            return original(model, *args, **{**options, "scoring": watched})
+
         wrap(module, "train_test_split", split)
+        wrap(module, "cross_val_score", score_folds)
+        wrap(module, "cross_validate", score_folds)
 
     # What the rewritten code calls.
 
@@ -197,6 +213,13 @@ class _Job:
 
     def by_hand(self, operation: str, texts: Any) -> Callable[..., Any]:
         return self.metric("", texts, getattr(operator, operation))
+
+    def plot(self, function: Any) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            self.sightings.plotted(args)
+            return function(*args, **kwargs)
+
+        return call
 
     def label(self, shift: Any) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -6,13 +6,13 @@ import pickle
 import re
 import types
 from contextlib import suppress
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Tuple
 
 import numpy as np
 
 from .sheets import column_of, is_pandas, to_array
 
-Path = tuple  # type: ignore[type-arg]
+Path = Tuple[Any, ...]
 _OPAQUE = ("keras", "tensorflow", "tf_keras", "torch", "matplotlib", "logging", "statsmodels")
 _NOT_DATA = (types.ModuleType, types.FunctionType, types.MethodType, type)
 _MOST_CELLS, _MOST_PARTS, _DEPTH = 4_000_000, 64, 3
@@ -67,10 +67,12 @@ def restored(value: Any, path: Path, rows: Any, old: Any) -> Any:
         part = restored(dict(_parts(value))[step], path[1:], rows, old)
         if isinstance(value, tuple):
             return (*value[:step], part, *value[step + 1 :])
+        if isinstance(value, dict):
+            step = next(key for key in value if str(key) == step)
         (value if isinstance(value, (dict, list)) else vars(value))[step] = part
         return value
     if isinstance(value, np.ndarray):
-        if value.shape == old.shape and value.flags.writeable and value.base is None:
+        if value.shape == old.shape and value.flags.writeable:
             value[...] = old
             return value
         return old.copy() if value.ndim else old[0]
@@ -116,7 +118,7 @@ def _iso_dates(column: Any) -> Any:
 def _is_array(value: Any) -> bool:
     if isinstance(value, (list, set)):
         first = next(iter(value), None)
-        rows = isinstance(first, (np.ndarray, list)) and np.shape(first) == np.shape(value[-1])
+        rows = isinstance(first, (np.ndarray, list)) and np.shape(first) == np.shape([*value][-1])
         short_series = is_pandas(first) and len(value) > _MOST_PARTS
         return np.isscalar(first) or rows or short_series
     return isinstance(value, np.ndarray) or hasattr(value, "new_tensor")
@@ -124,9 +126,13 @@ def _is_array(value: Any) -> bool:
 
 def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(value, dict):
-        yield from ((key, part) for key, part in value.items() if isinstance(key, (str, int)))
+        yield from ((str(key), part) for key, part in value.items())
     elif isinstance(value, (list, tuple)):
         yield from enumerate(value)
-    elif hasattr(value, "__dict__") and not isinstance(value, _NOT_DATA):
-        if not any(kind.__module__.startswith(_OPAQUE) for kind in type(value).__mro__):
-            yield from vars(value).items()
+    elif hasattr(value, "__dict__") and not _is_opaque(value):
+        yield from vars(value).items()
+
+
+def _is_opaque(value: Any) -> bool:
+    modules = (kind.__module__ for kind in type(value).__mro__)
+    return isinstance(value, _NOT_DATA) or any(module.startswith(_OPAQUE) for module in modules)

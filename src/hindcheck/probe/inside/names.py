@@ -11,7 +11,7 @@ def _words(*words: str) -> re.Pattern[str]:
 
 _FORECAST = _words(
     r"[a-z]*pred(s|ict|icts|icted|ictions?)?", r"[a-z]*forecast(s|ed)?", "fca?sts?", "fc",
-    "y?hats?", "prob(a|as|s|ability|abilities)?",
+    "y?hats?", "guess(es)?", "prob(a|as|s|ability|abilities)?",
 )  # fmt: skip
 _ACTUAL = _words(
     "ys?", "actuals?", "trues?", "truth", "real", "obs(erved)?", "targets?", "labels?",

@@ -55,13 +55,13 @@ def _preload(path: str, folder: str, seen: set[str]) -> None:
             else:
                 with suppress(Exception):
                     exec(code, {})
-        elif "environ" in code.co_names:
-            if isinstance(node, (ast.Assign, ast.Expr)) and not _reads_variables(node):
-                exec(code, {"os": os, "environ": os.environ})
+        elif "environ" in code.co_names and _is_setting(node):
+            exec(code, {"os": os, "environ": os.environ})
 
 
-def _reads_variables(node: ast.AST) -> bool:
-    return any(isinstance(n, ast.Name) and n.id not in ("os", "environ") for n in ast.walk(node))
+def _is_setting(node: ast.AST) -> bool:
+    used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return isinstance(node, (ast.Assign, ast.Expr)) and used <= {"os", "environ"}
 
 
 def _is_library(name: str, folder: str) -> bool:

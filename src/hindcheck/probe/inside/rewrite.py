@@ -20,7 +20,11 @@ _NO_METRIC = re.compile(
     r"(?i)loss|resid|cross_val|^(print|plot|show|draw)|bar$|[a-z]Error$|z_?score"
 )
 _HAND_METRIC = re.compile(r"(?i)resid|score|loss")
-_EARLIER = re.compile(r"(?i)prev|last|lag|shift|current|today|base|origin(?!al)|:\s*-1\s*]")
+_EARLIER = re.compile(
+    r"(?i)(?<![a-z])(prev\w*|last|lag\w*|shift|current|today|base|origin)(?![a-z])|:\s*-1\s*]"
+)
+_PREDICTS = re.compile(r"\.(predict|forecast)\w*\(")
+_TRUTH = re.compile(r"(?i)actual|tru(e|th)|y_?test")
 _WRITES = re.compile(
     r"^(save|dump$|export|write_|sink_|to_(parquet|hdf|feather|netcdf|zarr|orc))"
     r"|Checkpoint|Writer$|Logger$|TensorBoard"
@@ -30,14 +34,20 @@ _READS = re.compile(r"^(load|read_|scan_)")
 _CHECKS = re.compile(r"^(exists|isfile|is_file)$")
 
 
-def rewritten(source: str, filename: str, expressions: Collection[str]) -> ast.Module:
+def rewritten(
+    source: str, filename: str, expressions: Collection[str], predicted: set[str]
+) -> ast.Module:
+    """Adds to `predicted` the variables that are given what a model's `predict` returns."""
     tree = ast.parse(source, filename)
-    _Rewriter(source, tree, expressions).visit(tree)
+    _Rewriter(source, tree, expressions, predicted).visit(tree)
     return ast.fix_missing_locations(tree)
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, source: str, tree: ast.AST, expressions: Collection[str]) -> None:
+    def __init__(
+        self, source: str, tree: ast.AST, expressions: Collection[str], predicted: set[str]
+    ) -> None:
+        self.predicted = predicted
         self.lines = [line.encode() for line in re.split(r"\r\n|\r|\n", source)]
         self.asked_for = set(re.findall(r"[^\W\d]\w*", " ".join(expressions)))
         self.aliases = {
@@ -45,14 +55,16 @@ class _Rewriter(ast.NodeTransformer):
             for node in ast.walk(tree)
             if isinstance(node, ast.alias) and node.asname
         }
-        self.scoring = self.trying = self.labelling = False
+        self.scoring = self.reporting = self.trying = self.labelling = False
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         if any(_COMPILED.search(self._text(each)) for each in node.decorator_list):
             return node  # numba and its kind accept only what they can compile
         used = {name for each in ast.walk(node) for name in _names(each)}
+        self.reporting = any(map(_scores_by_hand, used))
         self._within(node, scoring=_scores_by_hand(node.name))
-        if used & self.asked_for or any(map(names.is_forecast, used)):
+        self.reporting = False
+        if used & (self.asked_for | self.predicted) or any(map(names.is_forecast, used)):
             docstring = node.body[: ast.get_docstring(node) is not None]
             body = node.body[len(docstring) :] or [ast.Pass()]
             scope = [ast.Call(ast.Name(name, ast.Load()), [], []) for name in ("locals", "globals")]
@@ -65,7 +77,10 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        target = self._text(node.targets[0])
+        target, value = self._text(node.targets[0]), self._text(node.value)
+        fresh = not (names.is_fitted(value.rpartition("predict")[2]) or names.is_future(value))
+        if _PREDICTS.search(value) and fresh and not names.is_error(f"{target} {value}"):
+            self.predicted.add(target)
         self.labelling = any(
             is_a(target) for is_a in (names.is_actual, names.is_future, names.is_forecast)
         )
@@ -91,6 +106,8 @@ class _Rewriter(ast.NodeTransformer):
         if _METRIC.search(name) or (names.is_error(name) and not _NO_METRIC.search(name)):
             if len(arguments) > 1:
                 node.func = _hook("metric", _constant(name), _constant(*texts), node.func)
+        elif name == "plot":
+            node.func = _hook("plot", node.func)
         elif name == "shift" and self.labelling:
             node.func = _hook("label", node.func)
         elif _CHECKS.search(name):
@@ -105,6 +122,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         if isinstance(node.op, ast.Sub):
             return self._compared(node, "sub", node.left, node.right)
+        is_ratio = isinstance(node.op, ast.Div) and not re.search(r"[-+*]", self._text(node.left))
+        if is_ratio and names.is_forecast(self._text(node.left)):
+            return self._compared(node, "truediv", node.left, node.right)
         return self.generic_visit(node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
@@ -117,6 +137,7 @@ class _Rewriter(ast.NodeTransformer):
         texts = [self._text(left), self._text(right)]
         plain = not isinstance(left, ast.Constant) and not isinstance(right, ast.Constant)
         named = any(map(names.is_forecast, texts)) and any(map(names.is_actual, texts))
+        named = named or (self.reporting and any(map(_TRUTH.search, texts)))
         if not (plain and (named or self.scoring)) or any(map(_EARLIER.search, texts)):
             return self.generic_visit(node)
         hook = _hook("by_hand", _constant(operator), _constant(*texts))

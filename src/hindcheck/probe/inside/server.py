@@ -36,7 +36,7 @@ def serve(scratch: str, script: str) -> None:
         program.preload(script)
         listener = socket.socket(fileno=int(os.environ.pop("HINDCHECK_SOCKET")))
         listener.set_inheritable(False)
-        while _LIFELINE not in select.select([_LIFELINE, listener], [], [])[0]:
+        while _LIFELINE not in select.select([_LIFELINE, listener.fileno()], [], [])[0]:
             connection = listener.accept()[0]
             _fork(_supervise, listener, connection, lambda at: job.run(at, scratch, overlay))
             connection.close()
@@ -60,7 +60,7 @@ def _fork(function: Callable[..., None], *args: Any) -> int:
             function(*args)
             status = 0
         except BaseException:
-            sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+            sys.excepthook(*sys.exc_info())
         finally:
             os._exit(status)
     return process
@@ -87,8 +87,8 @@ def _supervise(
     os.close(written)
     deadline, tail, status = time.monotonic() + request["timeout"], b"", None
     while status is None and time.monotonic() < deadline:
-        ready = select.select([output, connection, _LIFELINE], [], [], 0.05)[0]
-        if connection in ready or _LIFELINE in ready:
+        ready = select.select([output, connection.fileno(), _LIFELINE], [], [], 0.05)[0]
+        if set(ready) - {output}:
             break
         if ready:
             more = os.read(output, 2**16)

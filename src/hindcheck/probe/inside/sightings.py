@@ -25,6 +25,8 @@ class Sightings:
         self.calls: dict[Any, int] = {}
         self.failures: dict[str, str] = {}
         self.splits: list[Any] = []
+        self.predicted: set[str] = set()
+        """Variables that hold what a model returned, whatever they are called."""
 
     def metric(self, label: str, texts: Any, values: list[Any], model: Any = None) -> None:
         """Note a call that was given two arrays of one length, or a model and its inputs."""
@@ -41,7 +43,7 @@ class Sightings:
         pair = [(text, value) for text, value in zip(texts, values) if _has_rows(value)]
         if len(values) == 2 and all(_is_number(value) for value in values):
             pair = [(text, [value]) for text, value in zip(texts, values)]
-        sheets = [(text, to_sheet(value)) for text, value in pair]
+        sheets: list[tuple[str, Any]] = [(text, to_sheet(value)) for text, value in pair]
         if len(sheets) > 2:  # such as a table of features beside them
             sheets = [
                 s for s in sheets if names.is_forecast(s[0]) or names.is_actual(s[0])
@@ -68,8 +70,13 @@ class Sightings:
                     self._variable("chosen", name, expression, eval(code, {**outer, **local}))
             except Exception as error:
                 self.failures[expression] = f"{type(error).__name__}: {error}"
-        for text, value in _variables(local):
+        for text, value in _variables(local, self.predicted):
             self._variable("variable", name, text, value)
+
+    def plotted(self, values: Any) -> None:
+        curves = [value for value in values if _has_rows(value)]
+        if curves:
+            self._variable("plot", str(user_stack()), "a curve", curves[-1])
 
     def returned(self, function: str, value: Any) -> None:
         for key, part in value.items() if isinstance(value, dict) else [(None, value)]:
@@ -87,7 +94,9 @@ class Sightings:
         if self._is_wanted(key) and _has_rows(value):
             sheet = to_sheet(value)
             if sheet and sheet["columns"]:
-                self._keep(key, {"texts": [text], "sheets": [sheet]})
+                self._keep(
+                    key, {"texts": [text], "sheets": [sheet], "predicted": text in self.predicted}
+                )
 
     def _is_wanted(self, key: Any) -> bool:
         return self.wanted is None or key in self.wanted
@@ -98,7 +107,7 @@ class Sightings:
         self.found.pop((key, call - _MOST_CALLS), None)
 
 
-def _variables(scope: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _variables(scope: Mapping[str, Any], predicted: set[str]) -> Iterator[tuple[str, Any]]:
     """Those whose name or columns speak of forecasts or of what they are compared with."""
     for name, value in list(scope.items()):
         if name.startswith("__"):
@@ -113,16 +122,20 @@ def _variables(scope: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
                 columns = list(part[0])
             else:
                 columns = list(part.columns[:200]) if is_pandas(part, "DataFrame") else []
-            if names.is_actual(text) or names.is_held_out(text):
-                yield text, part
-            elif any(names.is_forecast(str(each)) for each in (text, *columns)):
+            holds_forecasts = any(names.is_forecast(str(each)) for each in (text, *columns))
+            if (
+                holds_forecasts
+                or text in predicted
+                or names.is_actual(text)
+                or names.is_held_out(text)
+            ):
                 yield text, part
 
 
 def _has_rows(value: Any) -> bool:
     try:
         sized = not isinstance(value, (str, bytes, dict, type)) and len(value) > 0
-        return sized and np.prod(getattr(value, "shape", 1)) <= _MOST_CELLS
+        return bool(sized and np.prod(getattr(value, "shape", 1)) <= _MOST_CELLS)
     except Exception:
         return False
 

@@ -29,7 +29,7 @@ def statements(filename: str) -> dict[int, Statement]:
         tree = ast.parse("".join(lines))
     except SyntaxError:
         return {}
-    found = {}
+    found: dict[int, Statement] = {}
     for node, loop in _walk(tree, None):
         header = node.iter if isinstance(node, ast.For) else node
         span = range(node.lineno, (header.end_lineno or node.lineno) + 1)

@@ -14,8 +14,6 @@ import sys
 from types import FrameType
 from typing import Any, Mapping
 
-import numpy as np
-
 from .leaves import leaves, pickled, restored
 from .places import is_users, real_name
 from .statements import RETURNED, Statement, statements
@@ -73,7 +71,7 @@ class Tracer:
             if following and not running:
                 running.append(following)
             if done:
-                # Read once: Python copies `f_locals` back when this returns, but each read resets it.
+                # Python copies `f_locals` back when this returns, but each read resets it.
                 scopes = [{RETURNED: arg}, frame.f_locals, frame.f_globals]
                 for statement in done:
                     self._finish(frame, statement, scopes)
@@ -117,13 +115,15 @@ class Tracer:
             "text": statement.text,
             "leaves": found,
             "tables": tables,
+            "function": frame.f_code.co_name,
+            "caller": caller and (real_name(caller.f_code.co_filename), caller.f_lineno),
             "applied": bool(caller) and through_library,
         }
         self.events.append(event)
 
     def _kept(self, values: Any) -> tuple[Any, bool]:
         """One copy of each distinct array, and whether this is its first appearance."""
-        digest = hashlib.sha1(np.ascontiguousarray(values).view(np.uint8)).digest()
+        digest = hashlib.sha1(values.tobytes()).digest()
         key = digest + repr(values.shape).encode()
         new = key not in self._arrays
         if new:

@@ -94,7 +94,7 @@ class Yahoo:
     def _prices(self, ticker: str, asked: Any) -> Any:
         import pandas as pd
 
-        table = pd.DataFrame(self._file_for(ticker))
+        table: Any = pd.DataFrame(self._file_for(ticker))
         table.columns = [name.replace("_", " ").title().partition("/")[0] for name in table]
         for key in {"Ticker", "Symbol"} & set(table):
             table = table[table[key].str.upper() == ticker.upper()]

@@ -1,0 +1,207 @@
+"""Which statements may hold a leak of each kind. `experiments` then tells which one does."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hindcheck.probe.changes import Event, Past, Value, values_written
+from hindcheck.probe.comparison import Comparison
+from hindcheck.probe.history import History
+from hindcheck.probe.inside import names
+from hindcheck.probe.matching import Matcher
+from hindcheck.probe.times import Floats, Mask
+
+READS = re.compile(r"read_|loadtxt|genfromtxt|download\(|rename|\.columns ?=")
+FITS = re.compile(
+    r"\b(partial_)?(fit|train)(?!_transform|_test)\w*\(|lstsq|solve\(|polyfit|backward\("
+)
+PREDICTS = re.compile(r"(predict|forecast)\w*\(|\b(model|net)\w*\(|polyval\(|\.score\(")
+_SHUFFLES = re.compile(
+    r"train_test_split\((?!.*shuffle ?= ?False)|KFold\(|ShuffleSplit\(|cross_val\w+\(.*cv ?= ?\d"
+    r"|shuffle\(|permutation\(|randperm\(|\.sample\(|random_split\(|\.(rand|random|choice)\("
+)
+_FORWARD = re.compile(r"(shift|diff|pct_change|roll)\([^)]*-|\[\w+:\]")
+_ROLLS = re.compile(r"(?!.*shift\().*(rolling|ewm|expanding|transform|resample|cum\w+)\(")
+_WINDOWS = re.compile(r"\.append\(|\bfor \w+ in\b.*\]|sliding_window|stack\(|unfold\(")
+_SELECTS = re.compile(r"(?i)\[\[|\.drop\(|\[\w*(feat|col|predictor|exog)\w*\]|\[:, ?|regressor")
+_FEATURES = re.compile(r"(?i)^x|_x\b|feat|exog|input")
+
+
+class Suspects:
+    """Drawn from the traces of the control and of one altered run."""
+
+    def __init__(
+        self,
+        control: Sequence[Event],
+        altered: Sequence[Event],
+        history: History,
+        proof: Comparison,
+    ) -> None:
+        self.history, self.proof = history, proof
+        values = list(values_written(control, altered, history))
+        # What comes after the forecasts were made cannot be to blame.
+        made = next((v.order for v in values if _equal(v.old, proof.control.values)), len(control))
+        self.events, self.values = control[: made + 1], [v for v in values if v.order <= made]
+        self.by_line = {event["key"][:2]: event for event in control}
+        self.future = history.last - proof.cut
+        past = Past(history, proof.cut, len(proof.changed), self.values)
+        # A helper on bare arrays knows nothing of time. Its caller chose to give it all the rows.
+        own = (v for v in self.values if v.steps is not None or not v.event["applied"])
+        pasts = ((value, past.changes(value)) for value in own if value.first_seen)
+        self.pasts = {value: rows for value, rows in pasts if rows is not None}
+
+    def looking_ahead(self) -> Iterator[tuple[Value, Mask]]:
+        """What has another past, labels aside, and the rows of it to put back."""
+        labels_known = self.proof.control.actual is not None
+        for value, rows in self.pasts.items():
+            if value not in self.labels:
+                # A table that is dated by target keeps a forecast's features after its origin.
+                yield value, value.changed if labels_known else rows
+
+    def ahead(self, value: Value) -> int:
+        """How far back a value feels the cut, or 0 if that is farther than a label's would be."""
+        rows = self.pasts[value]
+        if value.kind == "summary" or value.reshaped:
+            return 0
+        if value.steps is None:
+            ahead = int(rows.sum()) // self.history.width - self.future
+        else:
+            ahead = self.proof.cut + 1 - int(value.steps[rows].min())
+        return max(ahead, 1) if ahead < self.proof.cut / 4 else 0
+
+    @cached_property
+    def labels(self) -> list[Value]:
+        """What is shifted forward to be forecast, what that is made from, and its copies."""
+        near = [value for value in self.pasts if self.ahead(value)]
+        shifted = [value for value in near if _FORWARD.search(value.event["text"])]
+        labels = [
+            value
+            for value in near
+            if names.is_actual(value.name)
+            and any(each is value or each.is_in(value.event) for each in shifted)
+        ] or [value for value in shifted if self._holds_actuals(value)]
+        labels += [
+            v for v in shifted if any(v.is_in(label.event) for label in labels) and v not in labels
+        ]
+        for value in near:
+            copied = any(value.column == label.name or label.is_in(value.event) for label in labels)
+            same_kind = value.column in {label.name for label in labels} or names.is_actual(
+                value.name
+            )
+            if copied and same_kind and value not in labels:
+                labels.append(value)
+        return labels
+
+    def label_among_features(self) -> list[Value]:
+        columns = {label.name for label in self.labels}
+        return [v for v in self.values if v.column in columns and _FEATURES.search(v.variable)]
+
+    def shuffle(self, until: int, far: bool) -> Event | None:
+        """A random split that mixed the future in with the past."""
+        scattered = (np.diff(np.unique(self.proof.timing.origins)) > 1).mean() > 0.3
+        for order, event in enumerate(self.events[: until + 1]):
+            if split := _SHUFFLES.search(event["text"]):
+                mixed = any(self._is_mixed(v) for v in self.values if 0 <= v.order - order <= 3)
+                by_fold = far and ("Fold" in split[0] or "cross_val" in split[0])
+                if mixed or by_fold or scattered:
+                    return event
+        return None
+
+    def training_rows(self, until: int) -> list[Value]:
+        """What the model was fitted to, if it takes in some of the future but not all."""
+        fit = self.last_fit(until)
+        return [
+            value
+            for value in self._changed(until)
+            if names.is_fitted(value.variable)
+            or "hist" in value.variable.lower()
+            or (fit and value.is_in(fit, whole=True) and self._stops_short(value))
+        ]
+
+    def ending_at_the_cut(self, ahead: int) -> Value | None:
+        """The first selection of rows whose last labels would lie after the cut."""
+        few = (ahead + 1) * self.history.width
+        for value in self.values:
+            if value.steps is not None:
+                if self.proof.cut - ahead < value.steps.max() <= self.proof.cut + 1:
+                    return value
+            elif value.kind != "summary" and 0 < value.changed.sum() <= min(
+                few, len(value.old) / 5
+            ):
+                return value
+        return None
+
+    def last_fit(self, until: int) -> Event | None:
+        events = reversed(self.events[: until + 1])
+        return next((event for event in events if FITS.search(event["text"])), None)
+
+    def same_row(self, until: int) -> list[Value]:
+        """Every step from the data to the forecast carries such a leak. Likeliest first."""
+        values, matcher = self._changed(until + 1), Matcher(self.history, None)
+        seen = {name.casefold() for name in self.history.column_names}
+        modelled = next((v.order for v in values if PREDICTS.search(v.event["text"])), np.inf)
+        rolled, columns, windows, selections, others = (list[Value]() for _ in range(5))
+        for value in values:
+            text, column = value.event["text"], (value.column or "").casefold()
+            is_new = not column or column not in seen
+            is_input = value.order < modelled and not names.is_forecast(column)
+            seen.add(column)
+            if READS.search(text) or names.is_actual(value.name):
+                continue
+            if is_new and value.first_seen and _ROLLS.match(text):
+                rolled.append(value)
+            elif is_input and is_new and column:
+                columns.append(value)
+            elif is_input and value.old.ndim > 1 and _WINDOWS.search(text):
+                windows.append(value)
+            elif is_input and _SELECTS.search(text) and _FEATURES.search(text):
+                selections.append(value)
+            elif is_new and value.first_seen and not _is_data(value, matcher):
+                others.append(value)
+        # Of a chain of features, the last is the one that lacks its shift.
+        return [*reversed(rolled), *reversed(columns), *windows, *selections, *others]
+
+    def listing_for(self, event: Event) -> Event:
+        """`X = frame[features]` is repaired where the features are listed."""
+        for value in reversed(self.values):
+            name = re.escape(value.variable)
+            is_list = value.old.dtype.kind == "U" and re.match(
+                rf"{name} ?\+?= ?\[", value.event["text"]
+            )
+            if is_list and re.search(rf"\[{name}\]", event["text"]):
+                return value.event
+        return event
+
+    def _changed(self, until: int) -> list[Value]:
+        return [
+            v for v in self.values if v.order < until and v.kind != "summary" and v.changed.any()
+        ]
+
+    def _holds_actuals(self, value: Value) -> bool:
+        actual = self.proof.control.actual
+        if actual is None or value.old.dtype.kind not in "biuf":
+            return False
+        return bool(np.isin(np.float32(actual[:, 0]), np.float32(value.old)).mean() > 0.9)
+
+    def _is_mixed(self, value: Value) -> bool:
+        future = value.changed if value.steps is None else value.steps > self.proof.cut
+        comparable = value.steps is not None or value.old.dtype.kind == "f"
+        return bool(comparable and np.count_nonzero(np.diff(future)) > 10 + 2 * self.history.width)
+
+    def _stops_short(self, value: Value) -> bool:
+        reached = value.changed.sum() if value.steps is None else value.steps.max() - self.proof.cut
+        return bool(reached < 0.75 * self.future)
+
+
+def _equal(one: Any, other: Floats) -> bool:
+    same_size = one.size == other.size and one.dtype.kind == "f" and np.unique(other).size > 12
+    return bool(same_size and np.array_equal(one.ravel(), other.ravel(), equal_nan=True))
+
+
+def _is_data(value: Value, matcher: Matcher) -> bool:
+    """Whether it is only a column of the data, cut or scaled."""
+    first = value.old.reshape(len(value.old), -1)[:, 0]
+    return first.dtype.kind in "iuf" and matcher.is_level(first.astype(float))
