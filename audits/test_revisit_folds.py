@@ -1,0 +1,138 @@
+"""L.1 to L.5, L.13 and L.14: v7, v8 and three other models, on 20 walk-forward folds."""
+
+import pandas as pd
+import pytest
+
+from fixtures.revisit.results import NETWORKS
+from fixtures.revisit.small import SMALL, small_job, stopping_on_the_test_period
+from fixtures.study.small import pipeline
+from fixtures.tolerances import F_CORRELATION, F_RATE, F_SKILL, Tolerance
+from hindcheck import Forecasts, audit
+from hindcheck.probe import probe
+from models.revisit import DirectionAndSize
+
+LOSSES = ("absolute", "squared")
+THREE_FOLDS = Tolerance(absolute=3)
+FOLD_FIGURES = {
+    "L.4/figure/mean-skill": ("rmse_skill", "mean", -0.1937, -0.0744, F_SKILL),
+    "L.4/figure/median-skill": ("rmse_skill", "median", -0.1479, -0.0542, F_SKILL),
+    "L.5/figure/direction": ("direction", "mean", 0.5262, 0.5247, F_RATE),
+    "L.5/figure/coefficient": ("information_coefficient", "mean", -0.034, 0.017, F_CORRELATION),
+}
+TITLES = {
+    "rmse_skill": "RMSE skill",
+    "direction": "share of right directions",
+    "information_coefficient": "information coefficient",
+}
+
+
+def p_values(tests):
+    """The note beside a significance claim: both tests, and Holm's correction."""
+    return "; ".join(
+        f"{model}, {score}: mean {row['mean']:+.4f}, p {row['hln']:.2g} ({row['hln_holm']:.2g} "
+        f"corrected), default test {row['ewc']:.2g} ({row['ewc_holm']:.2g})"
+        for score, table in tests.items()
+        for model, row in table.iterrows()
+    )
+
+
+def folds_won(revisit, model):
+    skill = revisit.folds(model)["rmse_skill"]
+    return sorted(f"{asset} {year}" for asset, year in skill.index[skill > 0])
+
+
+def v8_wins(revisit):
+    return (revisit.folds("v8")["rmse_skill"] > revisit.folds("v7")["rmse_skill"]).sum()
+
+
+@pytest.mark.claim("L.1/finding", "Five prices cannot show skill, though these beat the naive ones")
+def test_five_prices(claim):
+    actual, forecast = [650, 653, 651, 654, 655], [650, 652, 650, 653, 654]
+    rows = pd.DataFrame({"origin": range(-1, 4), "target": range(5)})
+    result = audit([Forecasts.from_table("example", rows.assign(actual=actual, forecast=forecast))])
+    [skill] = result.of("skill")
+    measured = {"skill": skill.status, "relative MAE": result.scores["relative_mae"][0]}
+    holds = skill.status == "not_checked" and measured["relative MAE"] < 1
+    claim.finding(holds, "not checked, and below 1", measured)
+
+
+def probed(**how):
+    job = small_job(DirectionAndSize(shared=True, training=SMALL))
+    return probe(pipeline(job, **how), max_runs=5, locate=False).finding
+
+
+@pytest.mark.claim("L.2/finding", "Early stopping never sees the test period (a small v8, probed)")
+def test_early_stopping_is_clean(claim):
+    finding = probed()
+    claim.finding(finding.status == "pass", "pass", finding.status, finding.message)
+
+
+@pytest.mark.claim("L.2/rule", "The probe catches a v8 that stops early on the test period")
+def test_early_stopping_on_the_test_period_is_caught(claim):
+    finding = probed(compute=stopping_on_the_test_period)
+    claim.finding(finding.status == "fail", "fail", finding.status, finding.message)
+
+
+@pytest.mark.claim("L.3/finding", "v8 beats v7 in most of the 20 folds")
+def test_v8_beats_v7(claim, revisit):
+    claim.finding(v8_wins(revisit) > 10, "more than 10", v8_wins(revisit))
+
+
+@pytest.mark.claim("L.3/figure", "Folds in which v8 beats v7")
+def test_v8_wins(claim, revisit):
+    claim.figure(17, v8_wins(revisit), THREE_FOLDS)
+
+
+@pytest.mark.claim("L.4/finding", "Neither beats the naive forecast in most folds, or overall")
+def test_neither_beats_naive(claim, revisit):
+    tests = {loss: revisit.against_naive(NETWORKS, loss) for loss in LOSSES}
+    better = any(((table["mean"] < 0) & (table["hln"] < 0.05)).any() for table in tests.values())
+    won = {model: len(folds_won(revisit, model)) for model in NETWORKS}
+    measured = {"folds won": won, "significantly better": "some" if better else "neither"}
+    claim.finding(max(won.values()) <= 10 and not better, "neither", measured, p_values(tests))
+
+
+@pytest.mark.claim(
+    "L.4/figure/folds-won/{model}", "Folds in which {model} beats the naive forecast"
+)
+@pytest.mark.parametrize(("model", "stated"), [("v7", 0), ("v8", 3)])
+def test_folds_won(claim, revisit, model, stated):
+    claim.figure(stated, len(folds_won(revisit, model)), THREE_FOLDS)
+
+
+@pytest.mark.claim("L.4/figure/which-folds", "The folds that v8 wins")
+def test_which_folds(claim, revisit):
+    stated, won = ["BTC-USD 2020", "QQQ 2020", "SPY 2020"], folds_won(revisit, "v8")
+    claim.finding(won == stated, stated, won or "none")
+
+
+@pytest.mark.claim("{figure}/{model}", "{model} over the 20 folds: {average} {title}")
+@pytest.mark.parametrize(
+    ("figure", "model", "score", "average", "title", "stated", "within"),
+    [
+        pytest.param(
+            figure, model, score, average, TITLES[score], value, within, id=f"{figure}/{model}"
+        )
+        for figure, (score, average, *stated, within) in FOLD_FIGURES.items()
+        for model, value in zip(NETWORKS, stated, strict=True)
+    ],
+)
+def test_fold_figures(claim, revisit, figure, model, score, average, title, stated, within):
+    claim.figure(stated, revisit.folds(model)[score].agg(average), within)
+
+
+@pytest.mark.claim("L.5/finding", 'Neither calls direction significantly better than "always up"')
+def test_no_directional_skill(claim, revisit):
+    test = revisit.against_naive(NETWORKS, "direction")
+    better = (test["mean"] > 0) & (test["hln"] < 0.05)
+    measured = {"gain": test["mean"], "p": test["hln"]}
+    claim.finding(not better.any(), "neither", measured, p_values({"direction": test}))
+
+
+@pytest.mark.claim("L.13/finding", "Always long earns a respectable Sharpe ratio with no skill")
+def test_always_long(claim, revisit):
+    sharpe = {
+        "median fold": revisit.folds("v8")["sharpe_always_long"].median(),
+        "held-out FTSE": revisit.v9["sharpe_always_long"],
+    }
+    claim.finding(min(sharpe.values()) >= 0.5, "0.5 or more, after costs", sharpe)
