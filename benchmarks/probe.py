@@ -22,6 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ import pandas as pd
 from hindcheck.cli import main as command
 from hindcheck.findings import Status
 from hindcheck.probe import Pipeline, Script, probe
+
+PLAIN_RUNS = 2  # each is the same work, so the time of these is scaled up
 
 
 @contextlib.contextmanager
@@ -110,7 +113,8 @@ def corpus(names: list[str], python: str, seed: int, folder: Path) -> None:
         for leaky in (True, False):
             (place := folder / f"{number}-{leaky}").mkdir()
             case.write(place, leaky, seed)
-            words = ["probe", case.name, "--python", python, "--format", "json", *case.options]
+            words = ["probe", case.name, "--python", python, "--format", "json"]
+            words += ["--workers", "1", *case.options]
             with contextlib.chdir(place), contextlib.redirect_stdout(io.StringIO()) as output:
                 code = command(words)
             finding = json.loads(output.getvalue())["findings"][0]
@@ -135,11 +139,12 @@ def keras(folder: Path) -> None:
             result = probe(Script(case.name, cwd=folder))
         probed, runs = time.monotonic(), result.runs + result.runs_to_locate
         with timed(cpu):
-            for _ in range(runs):
+            for _ in range(PLAIN_RUNS):
                 subprocess.run(
                     [sys.executable, case.name], cwd=folder, check=True, capture_output=True
                 )
-        wall = (time.monotonic() - probed) / (probed - started)
+        cpu[1] *= runs / PLAIN_RUNS
+        wall = (time.monotonic() - probed) * runs / PLAIN_RUNS / (probed - started)
         print(
             f"{result.status} in {runs} runs: {cpu[0]:.1f} CPU s against {cpu[1]:.1f} for plain "
             f"runs. Ratios: {cpu[1] / cpu[0]:.1f} in CPU time, {wall:.1f} by the clock."
@@ -154,6 +159,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--python", default=sys.executable)
     options = parser.parse_intermixed_args()
+    warnings.simplefilter("ignore")  # the pipelines' own
     with tempfile.TemporaryDirectory() as folder:
         if options.job == "zoo":
             zoo(Path(options.names[0]), options.seeds, Path(folder))

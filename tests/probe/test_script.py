@@ -108,6 +108,29 @@ def test_the_folds_of_cross_val_score_are_forecasts(probe_code):
     assert probe_code(code.format("TimeSeriesSplit(4)")).status is Status.PASS
 
 
+def test_a_written_table_needs_no_telling_names(probe_code):
+    code = """
+        top = close.max()
+        pd.DataFrame({"Close": close[-40:], "mine": close[-41:-1] / top}).to_excel("out.xlsx")
+        """
+    assert probe_code(code).finding.location.line == 3
+
+
+def test_rows_outside_a_training_mask_are_held_out(probe_code):
+    code = """
+        def mae(y, p): return np.abs(y - p).mean()
+        train = np.arange(299) < 250
+        print(mae(close[1:][~train], close[:-1][~train] * 1.001))
+        """
+    assert probe_code(code).status is Status.PASS
+
+
+def test_data_that_repeats_itself_raises_no_false_alarm(probe_code, prices):
+    prices.assign(Close=np.cumsum([2, 2, 3] * 100)).to_csv("prices.csv")
+    code = "pred = close[:-12].mean() + np.arange(12.); y_test = close[-12:]"
+    assert probe_code(code, max_runs=6).status is Status.PASS
+
+
 def test_forecast_may_be_an_expression_of_a_functions_locals(probe_code):
     code = """
         def main():

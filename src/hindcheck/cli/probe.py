@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-locate", action="store_true", help="give the verdict without the line")
     add("--timeout", metavar="SECONDS", type=float, help="for one run (default 1800)")
     add("--workers", metavar="N", type=_positive, help="runs at once (default: one a core, to 8)")
-    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers share these files")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler with workers on this machine")
     add_output_options(parser)
     parser.parse_known_args = partial(_parse, parser.parse_known_args)  # type: ignore[method-assign]
 

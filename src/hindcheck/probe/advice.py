@@ -38,7 +38,8 @@ _BY_SOURCE = {
         "Decompose or smooth only the data up to each origin, and again at the next."
     ),
     r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
-    r"score|\berr(or)?\b|_error|mse|mae|best|select|corr|search|nlargest|argm(in|ax)|idxm(in|ax)": CHOICE,
+    r"score|\berr(or)?\b|_error|mse|mae|corr": CHOICE,
+    r"best|select|search|nlargest|(arg|idx)m(in|ax)": CHOICE,
     r"mean|std|min|max|median|quantile|percentile|rank|q?cut\(|transform|sum\(": (
         "Take this statistic from the training rows only, or from an expanding window."
     ),

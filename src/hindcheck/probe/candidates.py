@@ -12,7 +12,7 @@ import numpy as np
 from hindcheck.findings import AuditError
 from hindcheck.probe.history import History
 from hindcheck.probe.inside import names
-from hindcheck.probe.inside.sheets import Sheet, rows_of
+from hindcheck.probe.inside.sheets import Columns, Sheet, rows_of
 from hindcheck.probe.matching import Matcher
 from hindcheck.probe.outputs import Output, find_actual, read_output, times_in
 
@@ -20,7 +20,8 @@ Sightings = Mapping[tuple[Any, int], Mapping[str, Any]]
 """By a place in the program and how often it had been passed before. See `inside.sightings`."""
 
 _FEATURES = re.compile(r"(?i)(?<![a-z])x(?![a-z])|xte|testx|feat|input|exog|idx|index|mask|date")
-_RESULTS = re.compile(r"(?i)result|output|backtest")
+_OUTCOME = re.compile(r"(?i)result|output|backtest|actual|real|tru(e|th)|observed")
+_PREPARED = re.compile(r"(?i)train|^test$|^val|clean|process|prepar|data|cache")
 _FITTED = "fitted to the training rows"
 
 
@@ -108,10 +109,8 @@ class Candidates:
         for pick in self._of(kind):
             name = Path(pick.name).stem if kind == "file" else pick.name
             columns = self._sheet(pick.forecast)["columns"]
-            results = (
-                kind == "file" and _RESULTS.search(name) and any(map(names.is_actual, columns))
-            )
-            results = results or self.sightings[pick.forecast[:2]].get("predicted")
+            results = self.sightings[pick.forecast[:2]].get("predicted")
+            results = results or (kind == "file" and self._is_results(name, columns))
             if _FEATURES.search(name) or not (
                 results or any(map(names.is_forecast, (name, *columns)))
             ):
@@ -188,6 +187,17 @@ class Candidates:
         sheet = source.sheet(self.sightings)
         assert sheet is not None
         return sheet
+
+    def _is_results(self, name: str, columns: Columns) -> bool:
+        """A table of actuals and a few numbers beside them, that is not the prepared data."""
+        history = self.matcher.history
+        actual = next(iter(find_actual(columns, history.column_names)[0]), None)
+        beside = [c for c in columns if c != actual and c not in history.column_names]
+        beside = [column for column in beside if columns[column].dtype.kind == "f"]
+        if actual is None or not beside or _PREPARED.search(name):
+            return False
+        is_part = len(columns[actual]) < 0.6 * history.last * history.width
+        return bool(_OUTCOME.search(f"{name} {actual}")) or (is_part and len(beside) <= 3)
 
     def _compares_features(self, sighting: Mapping[str, Any]) -> bool:
         """Correlations and differences are also taken of features, and `evaluate` is given them."""

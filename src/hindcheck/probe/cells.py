@@ -32,6 +32,8 @@ def as_numbers(cells: "pd.Series[Any]") -> tuple[Floats, str] | None:
 
 def written_like(cell: str, value: float, mark: str) -> str:
     """`cell` with another number in it."""
+    if mark == "." and cell.replace(".", "", 1).isdigit() and 1e-3 < abs(value) < 1e15:
+        return str(int(value)) if cell.isdigit() and value.is_integer() else repr(round(value, 9))
     old = _DIGITS.search(cell)
     assert old is not None
     whole, _, decimals = old[0].partition(mark)

@@ -1,6 +1,7 @@
 """Alter the future, run again, and see whether the past of the forecasts moves."""
 
 import os
+import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -46,9 +47,10 @@ def probe(
     """
     if max_runs < 3:
         raise AuditError("A probe takes at least 3 runs: a control, an alteration and a check.")
-    search = None
+    runner = search = None
     try:
         with pipeline.start() as runner:
+            runner.prepare()
             if start:
                 step = runner.history.step_of(start)
                 runner.timings = {
@@ -61,11 +63,20 @@ def probe(
             attempts = _attempts(runner, trials, workers, scheduler, progress)
             with closing(attempts):
                 proof = search.first_proof(attempts, None if all_origins else max_runs)
+            if proof and locate and progress:
+                erase = "\r\x1b[K" * sys.stderr.isatty()
+                print(f"{erase}Found a leak. Looking for its line.", file=sys.stderr)
             return search.convict(*proof) if proof else search.clear()
     except Exception as error:  # whatever it was, the pipeline is neither cleared nor convicted
         cause = verdicts.cause(error)
         finding = Finding(verdicts.RULE, Status.ERROR, pipeline.subject, cause)
-        return search.result(finding) if search else ProbeResult(finding, runs=0)
+        if search:
+            return search.result(finding)
+        return (
+            ProbeResult(finding, runner.runs, inferred=runner.inferred)
+            if runner
+            else ProbeResult(finding, 0)
+        )
 
 
 @dataclass(frozen=True)

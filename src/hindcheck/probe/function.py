@@ -68,7 +68,10 @@ class _FunctionRunner:
     isolated = False
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self.runs = pipeline, 1
+        self.pipeline, self.runs, self.inferred = pipeline, 0, list[str]()
+
+    def prepare(self) -> None:
+        pipeline = self.pipeline
         several = isinstance(pipeline.data, Mapping)
         self.inputs = dict(pipeline.data) if several else {"data": pipeline.data}
         tables = [
@@ -79,13 +82,14 @@ class _FunctionRunner:
         if pipeline.time and not any(pipeline.time in table.frame for table in tables):
             raise AuditError(f"The data has no column {pipeline.time!r}.")
         self.history = History.of(tables, pipeline.known)
+        self.inferred += [f"Data: {table.describe()}" for table in self.history.tables]
+        self.runs += 1
         self.control = self.run(None)
         matcher = Matcher(self.history, pipeline.horizon)
         clock = Clock(self.history, matcher, pipeline.horizon, pipeline.dated_by)
         self.timings: Mapping[str, Timing] = {
             name: self._timing(clock, output) for name, output in self.control.outputs.items()
         }
-        self.inferred = [f"Data: {table.describe()}" for table in self.history.tables]
 
     def run(self, alteration: Alteration | None, watch: Watch | None = None) -> Run:
         tables = {table.name: table for table in self.history.tables}

@@ -131,7 +131,6 @@ class _Locator:
 
 def _blame(event: Event, fix: str = "", **more: Any) -> Blame:
     text = event["text"]
-    caller = (
-        locate_in(*event["caller"]) if event["caller"] and event["function"] != "<module>" else None
-    )
+    is_helper = event["caller"] and event["function"] not in ("<module>", "main", "run")
+    caller = locate_in(*event["caller"]) if is_helper else None
     return Blame(locate_in(*event["key"][:2]), text, fix or advice.advice_for(text), caller, **more)

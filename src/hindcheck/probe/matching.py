@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product, takewhile
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from hindcheck.probe.tables import MOST_LEVELS
 from hindcheck.probe.times import Floats, Ints, Mask
 
 _SPANS = (1, 5, 2, 3, 7, 10, 20, 4, 6, 12, 14, 21, 24, 30, 15, 22, 28, 60)
-_MOST_VALUES = 3_000_000  # that are compared with one layout of the actuals
+_MOST_VALUES = 8_000_000  # that are compared with one set of actuals
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Matcher:
         """`splits` are the row numbers that the program held out, in the order it did."""
         self.history, self.splits = history, splits
         self.spans = list(dict.fromkeys([horizon or 1, *_SPANS]))
+        self._budget = _MOST_VALUES
         self._known: dict[bytes, list[Match]] = {}
 
     def matches(
@@ -64,6 +66,7 @@ class Matcher:
         """The simplest ways to find these values. Columns that repeat one another give several."""
         key = b"".join(part.tobytes() for part in (actual, dates, numbers) if part is not None)
         if key not in self._known:
+            self._budget = _MOST_VALUES
             self._known[key] = self._search(actual, dates, numbers) or self._by_series(actual)
         return self._known[key]
 
@@ -77,7 +80,7 @@ class Matcher:
 
     def is_copy(self, values: Floats, origins: Ints) -> bool:
         """Whether forecasts only repeat values that were known at their origins."""
-        for series in self._columns:
+        for series in self._columns[:100]:
             places = np.searchsorted(series.steps, origins, side="right") - 1
             for lag in (0, 4, 6, 11, 23):
                 if np.allclose(series.values[(places - lag).clip(0)], values, rtol=1e-6, atol=0):
@@ -88,23 +91,26 @@ class Matcher:
         if len(np.unique(actual[np.isfinite(actual)])) < 2:
             return []
         labels: list[Match] = []
-        budget = _MOST_VALUES
+        layouts = self._layouts(actual, numbers if dates is None else None)
+        steps = None if dates is None else self.history.steps(dates)
+        if steps is not None and len(np.unique(steps)) < len(steps) / 2:
+            layouts, steps = [], None  # a panel's rows are no stretch of one series
         for span, pool in self._pools():
             found = []
             for series in pool:
-                for values in series.views(span) if budget > 0 else ():
-                    budget -= len(values)
-                    for layout in self._layouts(actual, series, dates, numbers):
-                        if (offset := _offset(actual, layout, values)) is not None:
-                            found.append(Match(series, layout + offset, span))
-                            break
-            found = found or [
-                m for parts in by_name(pool) if (m := _looked_up(actual, parts, span))
-            ]
+                own = [] if steps is None else [np.searchsorted(series.steps, steps)]
+                tries = product(_fitting([*own, *layouts], series), series.views(span))
+                for layout, values in takewhile(lambda each: self._afford(each[1]), tries):
+                    if (offset := _offset(actual, layout, values)) is not None:
+                        found.append(Match(series, layout + offset, span))
+                        break
+            for parts in [] if found else by_name(pool):
+                if self._afford(*(part.values for part in parts)):
+                    found += filter(None, [_looked_up(actual, parts, span)])
             # A label that was worked out beforehand is a level of its own column. Look on a little.
             if found and not span and all(names.is_actual(match.series.name) for match in found):
                 labels = labels or found
-            elif found or (labels and span == self.spans[1]):
+            elif found or self._budget < 0 or (labels and span == self.spans[1]):
                 return found or labels
         return labels
 
@@ -112,7 +118,7 @@ class Matcher:
         """A panel's series, each on a scale of its own, one after another or row by row."""
         table = self.history.tables[0]
         for width in {len(table.series), len(table.columns), len(self.history.tables)} - {1}:
-            if len(actual) % width == 0:
+            if len(actual) % width == 0 and self._budget > 0:
                 rows = np.arange(len(actual))
                 for parts in (rows.reshape(width, -1), rows.reshape(-1, width).T):
                     first = self._search(actual[parts[0]], None, None)
@@ -122,6 +128,11 @@ class Matcher:
                         places[parts] = first[0].places
                         return [Match(first[0].series, places, first[0].span)]
         return []
+
+    def _afford(self, *arrays: Floats) -> bool:
+        """On large data, altering the actuals is a quicker way to place them than searching on."""
+        self._budget -= sum(len(array) + 2000 for array in arrays)
+        return self._budget >= 0
 
     def _pools(self) -> Iterator[tuple[int, Sequence[Series]]]:
         yield from ((span, self._columns) for span in (0, *self.spans[:2]))
@@ -136,24 +147,23 @@ class Matcher:
     def _totals(self) -> list[Series]:
         return totals(self.history, self._columns)
 
-    def _layouts(
-        self, actual: Floats, series: Series, dates: Ints | None, numbers: Ints | None
-    ) -> Iterator[Ints]:
+    def _layouts(self, actual: Floats, numbers: Ints | None) -> list[Ints]:
         """Where the rows may lie in a series, up to an offset."""
         rows = np.arange(len(actual))
-        layouts = [rows, *(split for split in self.splits if len(split) == len(rows))]
-        if dates is not None:
-            layouts.insert(0, np.searchsorted(series.steps, self.history.steps(dates)))
-        elif numbers is not None:
-            layouts.insert(0, numbers)
+        layouts = [] if numbers is None else [numbers]
+        layouts += [rows, *(split for split in self.splits if len(split) == len(rows))]
         if any(table.newest_first for table in self.history.tables):
             layouts += [-layout for layout in layouts]
         # Windows of several steps, each one step after the last, laid end to end.
         for width in np.flatnonzero(actual[2:100] == actual[1])[:2] + 2:
             if np.array_equal(actual[width::width], actual[1 : 1 - width : width]):
                 layouts.append(rows // width + rows % width)
-        distinct = {(each - each.min()).tobytes(): each - each.min() for each in layouts}
-        return (each for each in distinct.values() if each.max() < len(series.values))
+        return [layout for layout in layouts if np.ptp(layout) <= self.history.last]
+
+
+def _fitting(layouts: Sequence[Ints], series: Series) -> list[Ints]:
+    distinct = {(each - each.min()).tobytes(): each - each.min() for each in layouts}
+    return [each for each in distinct.values() if each.max() < len(series.values)]
 
 
 def is_discrete(values: Floats) -> bool:
@@ -193,7 +203,9 @@ def _offset(actual: Floats, layout: Ints, values: Floats) -> int | None:
     correlation = products / np.sqrt(np.maximum(spread, 1e-12 * spread.max() + 1e-300))
     # The last labels may look past the end of the data.
     correlation = correlation[: len(values) - layout.max() + min(len(actual) // 20, 30)]
-    for offset in np.argsort(-correlation)[:3]:
+    # Data that repeats itself fits in several places. The latest can raise no false alarm.
+    tied = np.flatnonzero(correlation >= correlation.max() - 1e-9 * abs(correlation.max()))
+    for offset in dict.fromkeys([*tied[::-1][:3], *np.argsort(-correlation)[:3]]):
         inside = layout + offset < len(values)
         if _agree(actual[inside], values[layout[inside] + offset]):
             return int(offset)

@@ -52,17 +52,20 @@ class Timing:
 
 
 class Runner(Protocol):
-    """A pipeline that has run unaltered, and is ready to run again."""
+    """A pipeline that can be run again and again."""
 
     history: History
     control: Run
     timings: Mapping[str, Timing]
     runs: int
-    """How many runs it took to get here."""
+    """How many runs that took."""
     inferred: list[str]
     """What was worked out and not stated, in words for the user."""
     isolated: bool
     """Whether each run is a process of its own, so that several can go at once."""
+
+    def prepare(self) -> None:
+        """Run it unaltered, and work out its data, its forecasts and their timing."""
 
     def run(self, alteration: Alteration | None, watch: Watch | None = None) -> Run:
         """Raises `RunFailed`."""

@@ -105,8 +105,10 @@ class _ScriptRunner:
             "wanted": None,
             "offline": False,
         }
+
+    def prepare(self) -> None:
         report = self._without_caches(self._first_run())
-        self.sources = Sources.of(report, data, script.known, script.time)
+        self.sources = Sources.of(report, self.orders["data"], self.script.known, self.script.time)
         self.history = self.sources.history
         self.inferred += self.sources.notes
         self._find_forecasts(report)

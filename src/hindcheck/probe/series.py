@@ -11,7 +11,7 @@ from hindcheck.probe.history import History
 from hindcheck.probe.times import Floats, Ints
 
 _PERIODS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Q": "quarter"}
-_MOST_SERIES = 2000
+_MOST_SERIES, _MOST_TOTALLED = 2000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def totals(history: History, each: Sequence[Series]) -> list[Series]:
     found = []
     for parts in by_name(each):
         whole = [joined(parts)] if len(parts) > 1 else []
-        for series in [*whole, *parts[:100]]:
+        for series in [*whole, *(parts if len(each) <= _MOST_TOTALLED else [])]:
             for period, of_step in periods.items():
                 groups = of_step[series.steps]
                 if 8 < len(np.unique(groups)) < 0.7 * len(groups):

@@ -35,7 +35,7 @@ class Sources:
     def of(
         cls,
         report: Mapping[str, Any],
-        named: Sequence[Path],
+        named: Sequence[str],
         known: Collection[str],
         time: str | None,
     ) -> "Sources":
@@ -43,7 +43,7 @@ class Sources:
         paths = _own(report["read"])
         if not frames:
             # A file that native code reads is not seen, so the user may name it.
-            paths = list(dict.fromkeys([*paths, *map(str, named)]))
+            paths = list(dict.fromkeys([*paths, *named]))
         files = {shown(path): (path, file) for path in paths if (file := open_file(Path(path)))}
         if not files and not frames:  # a data set that comes with a library
             shipped = filter(_TABLE.search, report["read"])

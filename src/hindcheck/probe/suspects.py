@@ -116,9 +116,8 @@ class Suspects:
         return [
             value
             for value in self._changed(until)
-            if names.is_fitted(value.variable)
-            or "hist" in value.variable.lower()
-            or (fit and value.is_in(fit, whole=True) and self._stops_short(value))
+            if (self._share(value) < 0.99 and _is_training(value.variable))
+            or (self._share(value) < 0.75 and fit and value.is_in(fit, whole=True))
         ]
 
     def ending_at_the_cut(self, ahead: int) -> Value | None:
@@ -191,9 +190,16 @@ class Suspects:
         comparable = value.steps is not None or value.old.dtype.kind == "f"
         return bool(comparable and np.count_nonzero(np.diff(future)) > 10 + 2 * self.history.width)
 
-    def _stops_short(self, value: Value) -> bool:
-        reached = value.changed.sum() if value.steps is None else value.steps.max() - self.proof.cut
-        return bool(reached < 0.75 * self.future)
+    def _share(self, value: Value) -> float:
+        """How much of the future a value takes in."""
+        if value.steps is None:
+            share = int(value.changed.sum()) / self.history.width / self.future
+            return max(share, 1.5 * float(value.changed.mean()))  # its rows may be longer periods
+        return int(value.steps.max() - self.proof.cut) / self.future
+
+
+def _is_training(variable: str) -> bool:
+    return names.is_fitted(variable) or "hist" in variable.lower()
 
 
 def _equal(one: Any, other: Floats) -> bool:

@@ -189,7 +189,7 @@ def _is_calendar(name: Hashable, values: Floats, times: Ints) -> bool:
             return True
     if len(np.unique(values)) > 366:
         return False
-    for part in (dates.dayofweek, dates.month, dates.day, dates.hour, dates.dayofyear):
+    for part in (dates.day_of_week, dates.month, dates.day, dates.hour, dates.day_of_year):
         recurs = np.count_nonzero(np.diff(part)) >= 1.5 * part.nunique()
         plausible = recurs or _PART_NAME.search(str(name))
         if plausible and pd.Series(values).groupby(part).nunique().max() == 1:

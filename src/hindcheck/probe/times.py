@@ -42,6 +42,7 @@ def find_times(
     if dated:
         sizes = {clock: len(np.unique(times)) for clock, times in dated.items()}
         fine = [clock for clock in dated if sizes[clock] > max(sizes.values()) / 2]
+        fine = [clock for clock in fine if len(clock) == 1] or fine
         clock = max(
             fine, key=lambda each: bool(re.search(rf"['\".]{re.escape(str(each[0]))}\b", code))
         )

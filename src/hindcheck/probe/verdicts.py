@@ -35,6 +35,10 @@ UNREACHED = (
 def passed(subject: str, tried: int, origins: int) -> Finding:
     scope = f"all {origins:,}" if tried >= origins > 1 else f"{tried:,} of {origins:,}"
     message = f"No forecast changed when the data after its origin did, at {scope} origins."
+    message += (
+        " No rerun can show a model picked by hand on its test score, revised or survivor-only "
+        "source data, or overlap with a pretrained model's training data."
+    )
     return Finding(RULE, Status.PASS, subject, message, effect={"tried": tried, "origins": origins})
 
 

@@ -270,7 +270,8 @@ class _Job:
 
 def _is_path(value: Any) -> bool:
     if isinstance(value, str):
-        return bool(_PATH.fullmatch(value)) and "://" not in value
+        is_key = re.fullmatch(r"/\w*", value)  # of a table within an HDF file
+        return bool(_PATH.fullmatch(value)) and "://" not in value and not is_key
     return isinstance(value, os.PathLike) and hasattr(value, "parts")
 
 

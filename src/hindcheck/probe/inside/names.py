@@ -40,8 +40,11 @@ def is_error(name: str) -> bool:
 
 
 def is_fitted(name: str) -> bool:
-    """Whether the name speaks of the training rows. `y[train_size:]` does not."""
-    return _has(_FITTED, re.sub(r"\[[^\[\]]*:[^\[\]]*\]|len\(\w+\)", "", name))
+    """Whether it speaks of the training rows. `y[train_size:]` and `y[~train]` do not."""
+    name = re.sub(
+        r".*(?=\.(predict|forecast)\w*\(.)", "", name
+    )  # what it was fitted to is no matter
+    return _has(_FITTED, re.sub(r"\[[^\[\]]*:[^\[\]]*\]|len\(\w+\)|~\w+", "", name))
 
 
 def is_held_out(name: str) -> bool:

@@ -30,7 +30,7 @@ _WRITES = re.compile(
     r"|Checkpoint|Writer$|Logger$|TensorBoard"
 )
 _OPENS = re.compile(r"^(connect|File|HDFStore|Dataset|open_file)$")
-_READS = re.compile(r"^(load|read_|scan_)")
+_READS = re.compile(r"^(load(?!s$)|read_|scan_)")
 _CHECKS = re.compile(r"^(exists|isfile|is_file)$")
 
 
@@ -110,7 +110,7 @@ class _Rewriter(ast.NodeTransformer):
             node.func = _hook("plot", node.func)
         elif name == "shift" and self.labelling:
             node.func = _hook("label", node.func)
-        elif _CHECKS.search(name):
+        elif _CHECKS.search(name) or (name == "open" and self.trying):
             node.func = _hook("check", node.func)
         else:
             for kind, pattern in (("write", _WRITES), ("open", _OPENS), ("read", _READS)):
