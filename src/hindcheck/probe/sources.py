@@ -17,7 +17,9 @@ from hindcheck.probe.inside.places import is_users
 from hindcheck.probe.tables import read_table
 from hindcheck.wording import listing
 
-_SYSTEM = re.compile(r"/(usr|etc|opt/homebrew|System|Library)/|.*/\.(cache|config|keras)/")
+_SYSTEM = re.compile(
+    r"/(usr/(lib|share)|etc|opt/homebrew|System|Library)/|.*/\.(cache|config|keras)/"
+)
 _TABLE = re.compile(r"(?i)\.(csv|parquet)(\.gz|\.bz2|\.zip)?$")
 _FEWEST_ROWS = 8
 

@@ -181,7 +181,7 @@ def _is_calendar(name: Hashable, values: Floats, times: Ints) -> bool:
     """Whether the date alone settles the value, as it does a weekday or a month."""
     if _CALENDAR_NAME.search(str(name)):
         return True
-    if np.isnan(values).any():
+    if not np.isfinite(values).all():
         return False
     dates = pd.DatetimeIndex(times.view("datetime64[ns]"))
     for elapsed in (times, np.unique(times, return_inverse=True)[1]):  # of days or of rows so far

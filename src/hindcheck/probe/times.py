@@ -1,6 +1,7 @@
 """Find the time of each row. Times are integers: nanoseconds for dates, or else a step count."""
 
 import re
+import warnings
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,11 @@ Mask = NDArray[np.bool_]
 NO_TIME = np.iinfo(np.int64).min
 _TIME_NAME = re.compile(r"(?i)^(ds|dt|t|ts|day|week|month|year|period|step)$|date|time|unix|epoch")
 _DATE_PARTS = ("year", "month", "day", "hour", "minute")
+_DAY = 86_400
+_SECONDS = {
+    **dict.fromkeys(("hour", "hr", "he", "hour_of_day", "hour_ending"), 3600),
+    **{"period": 60, "week": 7 * _DAY, "month": 31 * _DAY, "quarter": 92 * _DAY, "qtr": 92 * _DAY},
+}
 
 
 def find_times(
@@ -46,7 +52,7 @@ def find_times(
         clock = max(
             fine, key=lambda each: bool(re.search(rf"['\".]{re.escape(str(each[0]))}\b", code))
         )
-        return *_with_time_of_day(frame, [*clock], dated[clock]), True
+        return *_with_finer_part(frame, [*clock], dated[clock]), True
 
     for name in names:
         if named or _TIME_NAME.search(str(name)):
@@ -93,23 +99,32 @@ def _spelled_once(cells: "pd.Index[str]", name: Hashable) -> pd.DatetimeIndex:
         for spelling in re.findall(r"%\S+%[yY]", str(error)):
             with suppress(AuditError):
                 readings.append(dates.from_text(cells, spelling))
-        if not readings:
+        if not readings:  # a few slips, or a column that does not matter
+            with warnings.catch_warnings(action="ignore"):
+                most = pd.to_datetime(cells, errors="coerce", utc=True)
+            if most.notna().mean() > 0.9:
+                return most
             raise AuditError(f"The dates in the column {name!r} cannot be read: {error}") from error
         return min(readings, key=lambda reading: np.diff(reading.to_numpy().astype(float)).std())
 
 
-def _with_time_of_day(
-    frame: pd.DataFrame, clock: list[Hashable], days: Ints
+def _with_finer_part(
+    frame: pd.DataFrame, clock: list[Hashable], times: Ints
 ) -> tuple[list[Hashable], Ints]:
-    """Add the hour, where the dates repeat and it has a column of its own."""
-    if len(np.unique(days)) <= len(days) / 2:
-        for name in (name for name in frame if name not in clock):
-            text = frame[name].astype(str)
-            if re.fullmatch(r"(?i)hour|hr|he|hour_?(of_?day|ending)", str(name)):
-                text += ":00"
-            parts = text.head(1).str.fullmatch(r"\d\d?[:.]\d\d[:.]\d\d|\d\d?:\d\d")
-            if parts.all():
-                pieces = text.str.extract(r"(\d+)\D(\d+)\D?(\d*)").apply(pd.to_numeric).fillna(0)
-                seconds = pieces.to_numpy(dtype=np.int64) @ [3600, 60, 1]
-                return [*clock, name], np.where(days == NO_TIME, days, days + seconds * 10**9)
-    return clock, days
+    """Where the dates repeat, add the column that holds the hour, or the part of the year."""
+    repeated = len(np.unique(times)) <= len(times) / 2
+    for name in (name for name in frame if repeated and name not in clock):
+        text = frame[name].astype(str)
+        if text.head(1).str.fullmatch(r"\d\d?[:.]\d\d[:.]\d\d|\d\d?:\d\d").all():
+            pieces = text.str.extract(r"(\d+)\D(\d+)\D?(\d*)").apply(pd.to_numeric).fillna(0)
+            seconds = pieces.to_numpy(dtype=np.int64) @ [3600, 60, 1]
+        elif unit := _SECONDS.get(str(name).lower()):
+            numbers = pd.to_numeric(text, errors="coerce")
+            count = numbers - numbers.min() if numbers.notna().all() else pd.factorize(text)[0]
+            seconds = np.asarray(count, dtype=np.int64) * unit
+        else:
+            continue
+        finer = np.where(times == NO_TIME, times, times + seconds * 10**9)
+        if len(np.unique(finer)) > len(np.unique(times)):
+            return [*clock, name], finer
+    return clock, times

@@ -37,6 +37,7 @@ class Clock:
     """How far the program shifted its label, if it made only one."""
 
     def timing(self, output: Output, rerun: Rerun) -> Timing:
+        """`rerun` gives the same output on altered data. It is called only as a last resort."""
         if output.origins is None and (width := _window(output)) > 1:
             # A row of successive targets is one path only if the horizon says so. A network that
             # reads a window may also return a forecast for each step of it.
@@ -120,7 +121,9 @@ class Clock:
             leads = (n for n in range(_LONGEST_LEAD) if (match.steps(n) == steps).mean() > 0.9)
             ahead = next(leads, 0) or 1
         reason = f"the actuals are {match.describe()}, {count(ahead, 'step')} ahead"
-        if output.guessed and self.dated_by != "target":
+        # A label that came with the data may as well stand on its origin's row as on its target's.
+        ready_made = not match.span and match.series.name.lower() in ("target", "label")
+        if (output.guessed or ready_made) and self.dated_by != "target":
             strict = None if self.dated_by else match.steps(ahead)
             return Timing(match.steps(), f"aligned with {match.describe()}", if_targets=strict)
         return Timing(match.steps(ahead), reason)
