@@ -24,7 +24,11 @@ _DATE_PARTS = ("year", "month", "day", "hour", "minute")
 _DAY = 86_400
 _SECONDS = {
     **dict.fromkeys(("hour", "hr", "he", "hour_of_day", "hour_ending"), 3600),
-    **{"period": 60, "week": 7 * _DAY, "month": 31 * _DAY, "quarter": 92 * _DAY, "qtr": 92 * _DAY},
+    "period": 60,
+    "week": 7 * _DAY,
+    "month": 31 * _DAY,
+    "quarter": 92 * _DAY,
+    "qtr": 92 * _DAY,
 }
 
 
