@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from fixtures.revisit.results import NETWORKS
+from fixtures.revisit.results import CHALLENGERS, NETWORKS
 from fixtures.revisit.small import SMALL, small_job, stopping_on_the_test_period
 from fixtures.study.small import pipeline
 from fixtures.tolerances import F_CORRELATION, F_RATE, F_SKILL, Tolerance
@@ -136,3 +136,18 @@ def test_always_long(claim, revisit):
         "held-out FTSE": revisit.v9["sharpe_always_long"],
     }
     claim.finding(min(sharpe.values()) >= 0.5, "0.5 or more, after costs", sharpe)
+
+
+@pytest.mark.claim("L.14/{model}", "Does {model} beat the naive forecast across the folds?")
+@pytest.mark.parametrize("model", CHALLENGERS)
+def test_open_question(claim, revisit, model):
+    tests = {loss: revisit.against_naive(CHALLENGERS, loss).loc[[model]] for loss in LOSSES}
+    measured = {
+        "folds won": len(folds_won(revisit, model)),
+        "mean RMSE skill": revisit.folds(model)["rmse_skill"].mean(),
+        **{
+            f"{loss} loss": {"excess": table.at[model, "mean"], "p": table.at[model, "ewc_holm"]}
+            for loss, table in tests.items()
+        },
+    }
+    claim.answer(measured, p_values(tests))

@@ -1,13 +1,15 @@
 """The second paper's chain of evidence: each link is audited when its input is at hand."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from fixtures.files import ROOT, replacing
+from fixtures.files import ROOT, read_json, replacing
 from fixtures.revisit import record, tables
-from fixtures.revisit.design import fold_job, load_closes
+from fixtures.revisit.design import MODELS, fold_job, load_closes
 from fixtures.sealed import SealedScores
+from models.fingerprint import settings
 from models.runner import KEY, forecast
 
 SEALED = SealedScores(record.RECORD)
@@ -18,6 +20,12 @@ def recorded_prices(required_prices):
     if record.prices_sha256(required_prices) != SEALED.prices_sha256:
         pytest.skip("other prices than on record: the claims are judged afresh")
     return required_prices
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_is_on_record_with_the_settings_of_the_design(model):
+    designed = json.loads(json.dumps(settings(MODELS[model])))
+    assert read_json(record.RECORD / f"{model}.json")["settings"] == designed
 
 
 def test_nothing_has_been_edited_and_all_models_forecast_the_same_days():
@@ -38,7 +46,7 @@ def test_tables(revisit, pytestconfig):
         draft.write_text(text, encoding="utf-8")
 
 
-def test_a_fold_trained_again_matches_the_record(sample_prices, recorded_prices):
+def test_a_sample_fold_trained_again_matches_the_record(sample_prices, recorded_prices):
     """It repeats exactly on one machine. Another processor may flip a few close calls."""
     fresh = forecast(fold_job("v8", "SPY", 2020, load_closes(recorded_prices))).set_index(KEY)
     recorded = record.recorded_forecasts()["v8"].set_index(KEY).loc[fresh.index]

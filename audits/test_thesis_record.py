@@ -84,7 +84,7 @@ def test_the_thesis_own_claims_on_its_own_stocks(required_prices):
 
 
 @pytest.mark.parametrize("model", RERUN_TOLERANCE)
-def test_a_run_made_again_matches_the_record(sample_prices, model):
+def test_a_sample_run_made_again_matches_the_record(sample_prices, model):
     close = load_close(sample_prices, "GOOG")
     if fingerprint([close]) != read_json(RECORD / "GOOG.json")["prices_sha256"]:
         pytest.skip("other prices than on record, so other forecasts")

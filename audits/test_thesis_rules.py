@@ -63,7 +63,7 @@ def test_misalignment(claim, live):
 
 
 @pytest.mark.claim("E1.6/rule", "The hybrid is scored on 60 days fewer than the LSTM")
-def test_unequal_samples(claim, live):
+def test_unequal_days(claim, live):
     faulty, repaired = audits(live, "hybrid lstm", "hybrid+alignment+same_days lstm")
     missing = [finding.effect.get("missing") for finding in faulty.of("unequal-samples")]
     demonstrate(claim, faulty, repaired, {"unequal-samples": "warn"}, effect=missing == [60])
