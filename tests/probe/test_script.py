@@ -54,6 +54,17 @@ def test_a_missing_interpreter_or_script_is_named(probe_code):
     assert_no_verdict(probe(Script("nothing.py")), "nothing.py")
 
 
+def test_a_scored_model_that_cannot_be_placed_in_time_bars_a_pass(probe_code):
+    code = """
+        from sklearn.metrics import mean_absolute_error as mae
+        mae(close[-40:], close[-41:-1] / 2 + close[-42:-2] / 2)
+        noise = np.random.default_rng(0).normal(size=40)
+        pred_b = noise * close.max()
+        mae(noise ** 3, pred_b)
+    """
+    assert_no_verdict(probe_code(code, max_runs=8), "also scores pred_b", "--forecast")
+
+
 def test_clearing_a_baseline_does_not_clear_the_model(probe_code):
     result = probe_code(LEAKY + "naive_mae = np.abs(y_test - close[-41:-1]).mean()")
     assert result.finding.location.line == 3

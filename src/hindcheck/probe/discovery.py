@@ -17,7 +17,7 @@ from hindcheck.probe.candidates import Candidates, Pick, Sightings
 from hindcheck.probe.matching import is_discrete
 from hindcheck.probe.outputs import Output
 from hindcheck.probe.runner import Timing
-from hindcheck.probe.times import Ints
+from hindcheck.probe.times import Floats, Ints
 from hindcheck.probe.timing import Clock, Undated
 from hindcheck.wording import listing
 
@@ -42,6 +42,8 @@ class Discovery:
     rerun: Callable[[Alteration], Sightings]
     skipped: dict[str, str] = field(default_factory=dict)
     """Why each other candidate was not taken."""
+    unplaced: list[Pick] = field(default_factory=list)
+    """Those that the program scores, but that could not be placed in time."""
 
     def find(self, expressions: Sequence[str]) -> list[Found]:
         """`expressions` are the user's own choice, if they made one."""
@@ -79,6 +81,20 @@ class Discovery:
 
     def reasons(self) -> list[str]:
         return list(dict.fromkeys(f"{_plain(name)} ({why})" for name, why in self.skipped.items()))
+
+    def overlooked(self, found: Sequence[Found]) -> list[str]:
+        """Other forecasts of about as many rows. They may be the model, so there is no pass."""
+        names = []
+        for pick in self.unplaced:
+            with suppress(AuditError):
+                output = self._read(pick, self.candidates.sightings)
+                rivals = [
+                    e for e in found if 0.8 < len(output.values) / len(e.output.values) < 1.25
+                ]
+                copied = any(_rescales(output, each.output) for each in rivals)
+                if rivals and np.nanstd(output.values) > 0 and not copied:
+                    names.append(pick.name)
+        return names
 
     def _chosen(self, pick: Pick) -> Found:
         try:
@@ -122,6 +138,8 @@ class Discovery:
                 found.append(each)
             except AuditError as error:
                 self.skipped[pick.name] = str(error).removeprefix(f"{pick.name} ").rstrip(".")
+                if pick.scored and not pick.unfit:
+                    self.unplaced.append(pick)
 
         # The folds of one loop stand or fall together, since any but the last may see the future.
         ends: dict[Hashable, int] = {}
@@ -219,7 +237,17 @@ def _distinct(found: Sequence[Found]) -> list[Found]:
 
 def _repeats(one: Found, other: Found) -> bool:
     """What is not scored may be a rescaled or rounded copy."""
-    a, b = (each.output.values[np.isfinite(each.output.values)] for each in (one, other))
-    if a.shape == b.shape and not one.pick.scored and np.ptp(a) and np.ptp(b):
-        return bool(np.corrcoef(a, b)[0, 1] > 1 - 1e-6)
-    return np.array_equal(a, b)
+    if not one.pick.scored and _rescales(one.output, other.output):
+        return True
+    return np.array_equal(_finite(one.output), _finite(other.output))
+
+
+def _rescales(one: Output, other: Output) -> bool:
+    a, b = _finite(one), _finite(other)
+    return bool(
+        a.shape == b.shape and np.ptp(a) and np.ptp(b) and np.corrcoef(a, b)[0, 1] > 1 - 1e-6
+    )
+
+
+def _finite(output: Output) -> Floats:
+    return output.values[np.isfinite(output.values)]

@@ -194,6 +194,8 @@ class _Search:
     def clear(self) -> ProbeResult:
         if self.obstacles:
             raise AuditError(self.obstacles[0])
+        if self.runner.overlooked:
+            raise AuditError(verdicts.OVERLOOKED.format(listing(self.runner.overlooked)))
         outputs = self.runner.control.outputs
         if self.moved != set(outputs):
             # Forecasts from one origin rightly ignore all that follows it. They must heed the past.

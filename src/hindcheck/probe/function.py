@@ -66,6 +66,7 @@ class Pipeline:
 
 class _FunctionRunner:
     isolated = False
+    overlooked: Sequence[str] = ()
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, self.runs, self.inferred = pipeline, 0, list[str]()

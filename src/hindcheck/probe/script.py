@@ -84,6 +84,7 @@ class Script:
 
 class _ScriptRunner:
     isolated = True
+    overlooked: Sequence[str] = ()
 
     def __init__(
         self, script: Script, path: Path, function: str, data: list[Path], interpreter: Interpreter
@@ -173,6 +174,7 @@ class _ScriptRunner:
         self.timings: Mapping[str, Timing] = {each.pick.name: each.timing for each in found}
         sources = (source for pick in self.picks for source in (pick.forecast, pick.actual))
         self.orders["wanted"] = {source.place for source in sources if source}
+        self.overlooked = discovery.overlooked(found)
         if skipped := discovery.reasons():
             self.inferred.append(f"Not probed: {listing(skipped)}")
 

@@ -26,6 +26,11 @@ RESHAPED = (
     "may be a filter that looks ahead, or only a split that moves with the number of rows. Split "
     "by date, and probe again."
 )
+OVERLOOKED = (
+    "The forecasts that could be probed show no leak, but the program also scores {}, which could "
+    "not be placed in time. Name the forecasts that matter with --forecast EXPR, and their actuals "
+    "with --actual EXPR."
+)
 UNREACHED = (
     "Altering all of the data did not move {}, so nothing was tested. It may come from a cache, a "
     "saved result, or data that the probe did not see being read (name that with --data)."
