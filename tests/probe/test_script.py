@@ -58,9 +58,9 @@ def test_a_scored_model_that_cannot_be_placed_in_time_bars_a_pass(probe_code):
     code = """
         from sklearn.metrics import mean_absolute_error as mae
         mae(close[-40:], close[-41:-1] / 2 + close[-42:-2] / 2)
-        noise = np.random.default_rng(0).normal(size=40)
-        pred_b = noise * close.max()
-        mae(noise ** 3, pred_b)
+        rose = np.diff(close)[-75:] > 0
+        pred_b = (close[-76:-1] / close.max())[rose]
+        mae(np.sin(close[-75:])[rose], pred_b)
     """
     assert_no_verdict(probe_code(code, max_runs=8), "also scores pred_b", "--forecast")
 

@@ -83,16 +83,17 @@ class Discovery:
         return list(dict.fromkeys(f"{_plain(name)} ({why})" for name, why in self.skipped.items()))
 
     def overlooked(self, found: Sequence[Found]) -> list[str]:
-        """Other forecasts of about as many rows. They may be the model, so there is no pass."""
-        names = []
+        """Other scored forecasts. They may be the model that matters, so there is no pass.
+
+        Far fewer rows than the test set are a batch or a summary, and far more are training rows.
+        """
+        names, tested = [], max(len(each.output.values) for each in found)
         for pick in self.unplaced:
             with suppress(AuditError):
                 output = self._read(pick, self.candidates.sightings)
-                rivals = [
-                    e for e in found if 0.8 < len(output.values) / len(e.output.values) < 1.25
-                ]
-                copied = any(_rescales(output, each.output) for each in rivals)
-                if rivals and np.nanstd(output.values) > 0 and not copied:
+                copied = any(_rescales(output, each.output) for each in found)
+                alike = tested / 2 < len(output.values) < 1.5 * tested
+                if alike and np.nanstd(output.values) > 0 and not copied:
                     names.append(pick.name)
         return names
 
