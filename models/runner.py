@@ -188,7 +188,11 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def _attempt(task: Task) -> pd.DataFrame | str:
     """The task's forecasts, or the traceback of its failure."""
-    with _ONE_AT_A_TIME, warnings.catch_warnings():
+    import scipy.linalg  # noqa: F401 (a thread limit reaches only the libraries already loaded)
+    from threadpoolctl import threadpool_limits
+
+    # One thread, as in a worker process: the number of threads changes the rounding.
+    with _ONE_AT_A_TIME, threadpool_limits(1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's, once for every forecast
         started = cpu_seconds()
         try:

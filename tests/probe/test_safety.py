@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -126,7 +127,10 @@ def test_a_probe_that_is_stopped_leaves_nothing_behind(project, belongings, tmp_
     (project / "train.py").write_text(READ + code)
     command = [sys.executable, "-c", "from hindcheck.cli import main; exit(main())"]
     environment = os.environ | {"PROBE_TEST_MARK": str(scratch), "TMPDIR": str(scratch)}
-    with subprocess.Popen([*command, "probe", "train.py"], env=environment) as process:
+    # A background job inherits an ignored SIGINT, and Python then leaves it ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    command += ["probe", "train.py"]
+    with subprocess.Popen(command, env=environment, preexec_fn=heed) as process:
         assert eventually(lambda: any(each.name() == "sleep" for each in marked(str(scratch))))
         process.send_signal(how)
     assert process.returncode not in (0, 1)
