@@ -71,7 +71,7 @@ def test_har_is_not_significant(claim, tests, loss):
     claim.finding(wins.empty, "p ≥ 0.05", row.iloc[0][["ratio", "hln"]], side_results(row))
 
 
-@pytest.mark.parametrize("period", ["main"])
+@pytest.mark.parametrize("period", ["main", "earlier"])
 @pytest.mark.parametrize("measure", ["coverage", "pinball"])
 @pytest.mark.claim(
     "H3/{period}/{measure}", "Do foundation models' intervals beat a Gaussian random walk's?"

@@ -1,6 +1,6 @@
 """The main period's cost and accuracy, against a plain loop over the same libraries.
 
-    python -m benchmarks.study --prices DIR [--origins 10] [--tickers 20]
+    python -m benchmarks.study --prices DIR [--origins 10] [--tickers 20] [--quick]
 
 Both sides run a sample of origins on one thread, and their CPU time is scaled to all 208. That
 credits the plain loop with using every core perfectly, though it fits Prophet on one. It is also
@@ -146,6 +146,11 @@ def main() -> int:
     parser.add_argument("--prices", required=True, metavar="DIR|yahoo")
     parser.add_argument("--origins", type=int, choices=range(2, 21), default=10, metavar="2-20")
     parser.add_argument("--tickers", type=int, default=20, help="for models that fit one at a time")
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="take the time of families with no short cut from the record (same hardware only)",
+    )
     options = parser.parse_args()
     for library in LIBRARIES.split():  # so that no model is charged for an import
         importlib.import_module(library)
@@ -157,6 +162,11 @@ def main() -> int:
     totals, accurate = np.zeros(2), True
     print("| Model | Plain loop, CPU s | Ours | Ratio | Gap in relative MAE |\n" + "|---" * 5 + "|")
     for name in (name for name in RETURN_MODELS if name != "prophet"):
+        if options.quick and name not in PLAIN:
+            seconds = Record().index["runs"][f"main/{name}"]["cpu_seconds"]
+            totals += seconds
+            print(f"| {name} | {seconds} | {seconds} | 1.0 | the same calls |")
+            continue
         job, size = MAIN.job(name, market), (options.origins, options.tickers)
         ours = sample(name, job, *size)
         plain = sample(name, replace(job, model=PLAIN[name]), *size) if name in PLAIN else ours
