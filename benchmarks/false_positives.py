@@ -29,7 +29,7 @@ def garch(rng: np.random.Generator, shape: tuple[int, ...], steps: int) -> Float
     for today in returns:
         today *= np.sqrt(variance)
         variance = 0.02 + 0.08 * today**2 + 0.90 * variance
-    return np.moveaxis(returns[BURN_IN:], 0, -1)
+    return np.asarray(np.moveaxis(returns[BURN_IN:], 0, -1))
 
 
 def ar1(rng: np.random.Generator, shape: tuple[int, ...], phi: float) -> Floats:

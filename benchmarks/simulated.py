@@ -58,7 +58,7 @@ def prices(rng: Generator, count: int) -> Floats:
 def noisy(rng: Generator, values: Floats, size: float) -> Floats:
     """Plus noise of `size` typical moves."""
     typical = np.abs(np.diff(np.log(values))).mean()
-    return values * np.exp(size * typical * rng.standard_normal(len(values)))
+    return np.asarray(values * np.exp(size * typical * rng.standard_normal(len(values))))
 
 
 def _series(rng: Generator, count: int) -> tuple[Floats, str]:
@@ -152,13 +152,13 @@ def _naive(rng: Generator, values: Floats, rows: int) -> pd.DataFrame:
 
 @_fault("misaligned")
 def _placed_late(rng: Generator, values: Floats, rows: int) -> Forecasts:
-    late = 1 + int(rng.choice([1, 2, 5, rng.integers(1, rows // 3)]))
+    late = 1 + int(rng.choice([1, 2, 5, int(rng.integers(1, rows // 3))]))
     return forecasts(values, noisy(rng, values, 0.5)[-rows - late : -late])
 
 
 @_fault("lookahead")
 def _placed_early(rng: Generator, values: Floats, rows: int) -> Forecasts:
-    early = int(rng.choice([1, 2, 5, rng.integers(1, rows // 3)]))
+    early = int(rng.choice([1, 2, 5, int(rng.integers(1, rows // 3))]))
     return forecasts(values[:-early], noisy(rng, values, 0.5)[-rows:])
 
 
@@ -209,7 +209,7 @@ def _repeated_rows(rng: Generator, values: Floats, rows: int) -> Forecasts:
 @_fault("target-order")
 def _target_at_its_origin(rng: Generator, values: Floats, rows: int) -> Forecasts:
     frame, row = _naive(rng, values, rows), int(rng.integers(rows))
-    frame.loc[row, "origin"] = frame.loc[row, "target"]
+    frame["origin"] = frame["origin"].mask(frame.index == row, frame["target"])
     return Forecasts.from_table("model", frame)
 
 
@@ -245,7 +245,8 @@ def _trees_on_levels(rng: Generator, values: Floats, rows: int) -> Forecasts:
 @_fault("crossed-quantiles")
 def _swapped_bounds(rng: Generator, values: Floats, rows: int) -> Forecasts:
     frame, swapped = with_quantiles(rng, rows), rng.permutation(rows)[: rows // 50]
-    frame.loc[swapped, [0.1, 0.9]] = frame.loc[swapped, [0.9, 0.1]].to_numpy()
+    low, high, swap = frame[0.1], frame[0.9], frame.index.isin(swapped)
+    frame[0.1], frame[0.9] = low.mask(swap, high), high.mask(swap, low)
     return Forecasts.from_table("model", frame)
 
 

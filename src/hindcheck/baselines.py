@@ -110,8 +110,5 @@ def _earlier(times: Times, length: np.timedelta64, count: int | Times) -> Times:
     then = month - count * length
     # Month ends stay month ends, whatever February does.
     from_end = end - times <= DAY
-    return np.where(
-        from_end,
-        (then + 1).astype(times.dtype) - (end - times),
-        then.astype(times.dtype) + (times - start),
-    )
+    by_end = (then + 1).astype(times.dtype) - (end - times)
+    return np.asarray(np.where(from_end, by_end, then.astype(times.dtype) + (times - start)))

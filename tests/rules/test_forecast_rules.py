@@ -136,6 +136,12 @@ def test_a_straight_line_through_a_trend_is_no_copy(rng):
     assert finding("copies-last-value", model).status == "pass"
 
 
+def test_linear_reversion_to_an_old_mean_only_warns(prices):
+    prices[300:] *= np.linspace(1, 2 * prices[:300].max() / prices[-1], ROWS)
+    reverting = 0.8 * prices[-ROWS - 1 : -1] + 0.2 * prices[:300].mean()
+    assert finding("training-range", forecasts(prices, reverting)).status == "warn"
+
+
 def test_a_wrong_unit_is_reported_once(prices, last):
     result = audit([forecasts(prices, last / 100)])
     assert [f.rule for f in result.findings if f.status in ("fail", "warn")] == ["units"]

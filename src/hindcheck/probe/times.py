@@ -106,7 +106,7 @@ def _spelled_once(cells: "pd.Index[str]", name: Hashable) -> pd.DatetimeIndex:
         if not readings:  # a few slips, or a column that does not matter
             with warnings.catch_warnings(action="ignore"):
                 most = pd.to_datetime(cells, errors="coerce", utc=True)
-            if most.notna().mean() > 0.9:
+            if np.mean(most.notna()) > 0.9:
                 return most
             raise AuditError(f"The dates in the column {name!r} cannot be read: {error}") from error
         return min(readings, key=lambda reading: np.diff(reading.to_numpy().astype(float)).std())

@@ -97,7 +97,7 @@ def unequal_samples(scores: Sequence[Scored]) -> Iterator[Finding]:
         changes = {
             scored.model: scored.error[rows].mean() / scored.pooled.mae - 1
             for sample, models in groups.items()
-            for rows in [targets[sample].isin(shared)]
+            for rows in [shared.get_indexer(targets[sample]) >= 0]
             for scored in models
             if scored.pooled.mae
         }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hindcheck import stats, wording
-from hindcheck.arrays import Floats, Runs
+from hindcheck.arrays import Floats, Ints, Runs
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
@@ -20,8 +20,8 @@ def training_range(scored: Scored) -> Verdict | None:
     the old one. The training range is that of the history before the first origin. On 20 rows or
     more beyond it, this measures what share of the distance past its edge the forecasts give up,
     apart from any lag that a moving average would explain. It fails at 10% or more if the error
-    there is over 1.5 times the baseline's. With no history, it can only warn of a hard ceiling or
-    floor.
+    there is over 1.5 times the baseline's. A linear autoregression has no edge and only reverts to
+    its mean, so it warns. With no history, it can only warn of a hard ceiling or floor.
 
     Fix: forecast returns or differences, which stay in range when prices do not.
     """
@@ -56,7 +56,7 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
             extreme = np.max if rising else np.min
             edge = "the training range" if has_past else "a fixed range"
             return Verdict(
-                Status.FAIL if has_past else Status.WARN,
+                Status.FAIL if has_past and not _is_linear(point, values, known) else Status.WARN,
                 f"The forecasts{wording.of_series(sample.name_of(rows.start))} are held near "
                 f"{edge}, which ends at {wording.number(extreme(seen))}: the actuals reach "
                 f"{wording.number(extreme(actual))} and the forecasts only "
@@ -84,6 +84,16 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
 def _pull(move: Floats, beyond: Floats, lags: list[Floats]) -> float:
     """The share of the distance past the edge that the forecast takes back, net of smoothing."""
     return float(-np.linalg.lstsq(np.column_stack([beyond, *lags]), move, rcond=None)[0][0])
+
+
+def _is_linear(point: Floats, values: Floats, known: Ints) -> bool:
+    """Whether the forecasts are one weighted sum of the latest values, to a twentieth of a move."""
+    past = values[np.maximum(known[:, None] - np.arange(1, 11), 0)]
+    past, point = past - past.mean(axis=0), point - point.mean()
+    left = point - past @ np.linalg.lstsq(past, point, rcond=None)[0]
+    # A forecast stuck at its ceiling also leaves little, but only because it never moves.
+    moves = min(np.abs(np.diff(each)).mean() for each in (past[:, 0], point))
+    return bool(np.abs(left).mean() < moves / 20)
 
 
 def _average(values: Floats, window: int) -> Floats:
