@@ -106,7 +106,7 @@ class Duel:
     def clearly_ahead_of(self, other: Floats) -> bool:
         """By a one-sided test, as the skill rule asks of drift and the mean of the past."""
         sample = self.model.forecasts.sample.take(self.rows)
-        groups = OriginGroups(sample, np.zeros(len(sample), dtype=np.int64))
+        groups = OriginGroups(sample)
         _, _, p_value = groups.test(self.differential(other)[self.rows], self.model.test)
         return self.ahead_of(other) and bool(p_value[0] / 2 < SIGNIFICANCE)
 

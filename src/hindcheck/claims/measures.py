@@ -65,7 +65,7 @@ def coverage_test(claim: Calibrated, scored: Scored, scope: Scope) -> Coverage:
     if not (count := int(rows.sum())):
         raise AuditError(f"{model.model} gives no interval on these rows.")
     inside = ((lower <= actual) & (actual <= upper))[rows]
-    groups = OriginGroups(model.sample.take(rows), np.zeros(count, dtype=np.int64))
+    groups = OriginGroups(model.sample.take(rows))
     _, margin, p_value = groups.test(floats(inside) - level, scored.test)
     # A run of hits has no variance of its own: it is never surer than independent rows would be.
     error = np.sqrt(level * (1 - level) / count)
