@@ -142,6 +142,17 @@ def test_linear_reversion_to_an_old_mean_only_warns(prices):
     assert finding("training-range", forecasts(prices, reverting)).status == "warn"
 
 
+def test_too_few_rows_for_the_horizon_leave_alignment_unchecked(prices):
+    assert finding("misaligned", forecasts(prices, prices[-55:-20], 20)).status == "not_checked"
+
+
+def test_a_brief_stay_beyond_the_training_range_is_unchecked(prices):
+    prices[300:] = prices[:300].mean() + np.sin(np.arange(ROWS))
+    prices[-6:] = 1.1 * prices[:300].max()
+    capped = np.minimum(prices[-ROWS - 1 : -1], prices[:300].max())
+    assert finding("training-range", forecasts(prices, capped)).status == "not_checked"
+
+
 def test_a_wrong_unit_is_reported_once(prices, last):
     result = audit([forecasts(prices, last / 100)])
     assert [f.rule for f in result.findings if f.status in ("fail", "warn")] == ["units"]

@@ -26,9 +26,12 @@ def misaligned(scored: Scored) -> Verdict | None:
     """
     if scored.forecasts.sample.kind != "level":
         return None
-    examined = lags.responses(scored)
+    examined = [response for response in lags.responses(scored) if response.reach > response.due]
     if not examined:
-        return Verdict(Status.NOT_CHECKED, f"It takes {lags.MIN_ROWS} forecasts in a row to tell.")
+        message = (
+            f"It takes {lags.MIN_ROWS} forecasts in a row, and over twice the horizon, to tell."
+        )
+        return Verdict(Status.NOT_CHECKED, message)
     seasons = [name.removeprefix("seasonal-") for name in list(scored.benchmark.baselines)[1:]]
     for response in examined:
         offset = _offset(response)
@@ -58,8 +61,6 @@ def misaligned(scored: Scored) -> Verdict | None:
 def _offset(response: Response) -> int | None:
     """How many rows after it is due the response begins, if it clearly is late."""
     due, reach = response.due, response.reach
-    if reach <= due:
-        return None
     strength, z = response.at(0, reach), response.z(0, reach)
     onset = peak = int(z.argmax())
     if peak <= due or z[peak] < response.threshold:

@@ -74,6 +74,10 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
             "The training range is unknown, as there are no actuals from before the forecasts."
         )
         return Verdict(Status.NOT_CHECKED, message, "Give the whole history with --actuals.")
+    if 0 < outside.sum() < LEAST_ROWS:
+        few = wording.count(outside.sum(), "row")
+        message = f"The actuals leave the training range on only {few}, which is too few to tell."
+        return Verdict(Status.NOT_CHECKED, message, rows_outside=outside.sum())
     message = (
         f"The actuals leave the training range on {outside.sum():,} rows, and nothing holds the "
         "forecasts back."
