@@ -26,6 +26,22 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
         return floats(floats(top) / floats(bottom))
 
 
+def share(rows: Mask) -> float:
+    """The mean of a mask, several times faster."""
+    return float(ratio(np.count_nonzero(rows), rows.size))
+
+
+def residuals(inputs: Floats, target: Floats) -> Floats:
+    """What a least-squares fit on the columns leaves of the target.
+
+    The normal equations are ten times faster than `lstsq`; a tiny ridge allows repeated columns.
+    """
+    products = inputs.T @ inputs
+    squares = products.diagonal()
+    ridge = np.diag(np.where(squares > 0, 1e-12 * squares, 1))
+    return floats(target - inputs @ np.linalg.solve(products + ridge, inputs.T @ target))
+
+
 def changes(*keys: NDArray[Any]) -> Mask:
     """True on the first row, and wherever any key differs from the row before."""
     changed = np.zeros(len(keys[0]), dtype=bool)
@@ -88,7 +104,7 @@ class Runs:
         return np.repeat(per_run, self.sizes)
 
     def sum(self, values: NDArray[Any]) -> Floats:
-        return floats(np.add.reduceat(floats(values), self.starts))
+        return floats(np.add.reduceat(values, self.starts, dtype=np.float64))
 
     def mean(self, values: NDArray[Any]) -> Floats:
         return self.sum(values) / self.sizes
@@ -99,23 +115,25 @@ class Runs:
             return floats(np.einsum("ij,ij->i", left.reshape(rows), right.reshape(rows)))
         return self.sum(left * right)
 
-    def centre(self, values: Floats) -> Floats:
-        means = self.spread(self.mean(values))
-        return floats(np.subtract(values, means, out=means))
-
     def correlator(self, fixed: Floats) -> Callable[[Floats], Floats]:
         """Pearson's correlation with `fixed` within each run; zero where a side is constant."""
-        fixed = self.centre(fixed)
-        fixed_square = self.dot(fixed, fixed)
+        fixed_means, fixed_spread = self._moments(fixed)
 
         def correlation(values: Floats) -> Floats:
-            values = self.centre(values)
-            scale = np.sqrt(self.dot(values, values) * fixed_square)
-            return np.where(scale > 0, ratio(self.dot(values, fixed), scale), 0.0)
+            means, spread = self._moments(values)
+            shared = self.dot(values, fixed) / self.sizes - means * fixed_means
+            scale = spread * fixed_spread
+            return np.where(scale > 0, ratio(shared, scale), 0.0).clip(-1, 1)
 
         return correlation
 
-    def lagged(self, values: Floats, lag: int | Ints, fill: float = 0.0) -> Floats:
+    def _moments(self, values: Floats) -> tuple[Floats, Floats]:
+        """Means and deviations, from sums alone. A variance lost in their rounding is zero."""
+        means, squares = self.mean(values), self.dot(values, values) / self.sizes
+        variances = squares - means**2
+        return means, np.sqrt(np.where(variances > 1e-13 * squares, variances, 0))
+
+    def lagged(self, values: NDArray[Any], lag: int | Ints, fill: float = 0) -> NDArray[Any]:
         """The value `lag` rows earlier in the same run (later, if negative), or else `fill`.
 
         Each run may have a lag of its own.
@@ -142,6 +160,42 @@ class Runs:
                 yield runs, slice(None)
             else:
                 yield runs, (self.starts[runs, None] + np.arange(self.sizes[runs[0]])).ravel()
+
+
+class Groups:
+    """Rows grouped by a key. Any order works, and the two usual ones are summed with no look-up."""
+
+    def __init__(self, keys: Ints) -> None:
+        self._runs: Runs | None = None
+        self._codes: Ints | None = None
+        stalls = keys[1:] <= keys[:-1]
+        period = int(stalls.argmax()) + 1 if stalls.any() else len(keys)
+        if len(keys) % period == 0 and (keys.reshape(-1, period) == keys[:period]).all():
+            self.keys = keys[:period].copy()  # the same rising keys, over and over
+            self.sizes = np.broadcast_to(len(keys) // period, period)
+        elif (keys[1:] >= keys[:-1]).all():
+            self._runs = Runs.of(keys)
+            self.keys, self.sizes = keys[self._runs.starts], self._runs.sizes
+        else:
+            self._codes, self.keys = ranks(keys)
+            self.sizes = np.bincount(self._codes)
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        if self._codes is None and len(values) == len(self.keys):
+            return floats(values)
+        return floats(self._reduce(np.add, values, np.float64, 0) / self.sizes)
+
+    def max(self, values: Ints) -> Ints:
+        return np.asarray(self._reduce(np.maximum, values, np.int64, np.iinfo(np.int64).min))
+
+    def _reduce(self, how: np.ufunc, values: NDArray[Any], dtype: type, start: int) -> Any:
+        if self._runs is not None:
+            return how.reduceat(values, self._runs.starts, dtype=dtype)
+        if self._codes is None:
+            return how.reduce(values.reshape(-1, len(self.keys)), dtype=dtype)
+        results: NDArray[Any] = np.full(len(self.keys), start, dtype)
+        how.at(results, self._codes, values.astype(dtype, copy=False))
+        return results
 
 
 class Timeline:

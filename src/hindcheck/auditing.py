@@ -1,14 +1,16 @@
 """Run every rule that the inputs at hand allow."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from hindcheck.findings import Finding, Status, exit_code
 from hindcheck.forecasts import Forecasts
-from hindcheck.rules import RULES
+from hindcheck.rules import RULES, Rule
+from hindcheck.rules.per_model import ModelRule
 from hindcheck.scores import Scored, score, score_table
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
@@ -45,6 +47,7 @@ class Audit:
 def audit(
     forecasts: Sequence[Forecasts] = (),
     *,
+    probe: "ProbeResult | None" = None,
     test: Test = "ewc",
     loss: Loss = "absolute",
     notes: Iterable[str] = (),
@@ -54,16 +57,36 @@ def audit(
     """Score the forecasts and run the named rules. Other keywords go to those that ask for them."""
     if unknown := set(inputs).difference(*(rule.inputs for rule in RULES.values())):
         raise TypeError(f"No rule takes {', '.join(sorted(unknown))}.")
-    scored = score(forecasts, test=test, loss=loss)
-    if forecasts:
-        inputs |= {"forecasts": forecasts, "scores": scored}
+    chosen = sorted((RULES[name] for name in rules), key=lambda rule: rule.builds_on_others)
+    probes = [probe] if probe else []
+    findings = [each.finding for each in probes]
+    # The matrices here are too small to gain from threads, which stall when the cores are busy.
+    with threadpool_limits(1):
+        scores = score(forecasts, test=test, loss=loss)
+        scored_of = {scored.whole: scored for scored in scores}
+        of_one_model = [rule for rule in chosen if isinstance(rule, ModelRule)]
+        for model in forecasts:
+            if len(model.sample) and not model.is_baseline:
+                own: dict[str, Any] = {"model": model}
+                if model in scored_of:
+                    # A copy, so that the arrays which the rules share are freed after each model.
+                    own["scored"] = replace(scored_of[model])
+                earlier = [each.finding for each in probes if each.finding.subject == model.model]
+                findings += _apply(of_one_model, inputs | own, earlier)
+        if forecasts:
+            inputs |= {"forecasts": forecasts, "scores": scores}
+        findings += _apply([r for r in chosen if r not in of_one_model], inputs, findings)
+    statuses, names = list(Status), [rule.name for rule in chosen]
+    findings.sort(key=lambda f: (statuses.index(f.status), f.rule in names and names.index(f.rule)))
+    runs = sum(each.runs for each in probes)
+    return Audit(findings, scores, [*notes, *_rows_scored(scores)], runs, probes)
+
+
+def _apply(rules: Iterable[Rule], inputs: dict[str, Any], earlier: list[Finding]) -> list[Finding]:
     findings: list[Finding] = []
-    for rule in sorted((RULES[name] for name in rules), key=lambda rule: rule.builds_on_others):
-        findings += rule(**inputs, findings=tuple(findings))
-    findings.sort(key=lambda finding: list(Status).index(finding.status))
-    probes = [inputs["probe"]] if "probe" in inputs else []
-    runs = sum(probe.runs for probe in probes)
-    return Audit(findings, scored, [*notes, *_rows_scored(scored)], runs, probes)
+    for rule in rules:
+        findings += rule(**inputs, findings=(*earlier, *findings))
+    return findings
 
 
 def _rows_scored(scores: Sequence[Scored]) -> list[str]:

@@ -49,8 +49,8 @@ def weak_baselines(sample: Sample) -> dict[str, Floats]:
 
 def usual_step(history: History) -> np.timedelta64:
     """The median time between two values of one dated series."""
-    gaps = np.diff(history.time)[np.diff(history.series) == 0]
-    return np.timedelta64(np.median(gaps)) if len(gaps) else DAY
+    gaps = np.diff(history.time.view(np.int64))[history.series[1:] == history.series[:-1]]
+    return np.timedelta64(int(np.median(gaps, overwrite_input=True)), "ns") if len(gaps) else DAY
 
 
 def has_weekends(times: Times) -> bool:
@@ -76,18 +76,18 @@ def seasons(sample: Sample) -> dict[int, np.timedelta64]:
 
 
 def _repeats(history: History, steps: int, length: np.timedelta64) -> bool:
-    same_point = history.at(history.series, _earlier(history.time, length, 1))
-    known = ~np.isnan(same_point)
+    def distance(earlier: Floats) -> Floats:
+        return np.abs(np.subtract(earlier, history.value, out=earlier), out=earlier)
+
+    same_point = distance(history.at(history.series, _earlier(history.time, length, 1)))
     lags = {max(1, round(steps * share)) for share in (0.25, 0.5, 0.75)}
-    others = np.stack([history.runs.lagged(history.value, lag, np.nan) for lag in lags])
-    known &= ~np.isnan(others).any(axis=0)
-    if known.sum() < max(8, steps // 2):
+    others = np.zeros(len(same_point))
+    for lag in lags:
+        others += distance(history.runs.lagged(history.value, lag, np.nan))
+    known = ~(np.isnan(same_point) | np.isnan(others))
+    if np.count_nonzero(known) < max(8, steps // 2):
         return False
-    value = history.value[known]
-    return bool(
-        np.abs(value - same_point[known]).mean()
-        < SEASONAL_GAIN * np.abs(value - others[:, known]).mean()
-    )
+    return bool(same_point[known].sum() < SEASONAL_GAIN * others[known].sum() / len(lags))
 
 
 def _seasonal_naive(sample: Sample, length: np.timedelta64) -> Floats:

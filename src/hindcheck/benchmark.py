@@ -1,19 +1,30 @@
 """The rows of a sample that can be scored, and the strongest baseline on them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar, cast
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hindcheck import stats
-from hindcheck.arrays import Floats, Ints, Mask, Runs, Timeline, Times, floats, kept, ranks, ratio
+from hindcheck.arrays import (
+    Floats,
+    Groups,
+    Ints,
+    Mask,
+    Runs,
+    Timeline,
+    Times,
+    floats,
+    kept,
+    ranks,
+    ratio,
+)
 from hindcheck.baselines import simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
+from hindcheck.memo import Memo
 from hindcheck.stats.comparison import Test
-
-T = TypeVar("T")
 
 RANDOM_WALK_LIMIT = 0.1
 """A series is like a random walk if its own past explains less than this share of its moves."""
@@ -33,16 +44,11 @@ class OriginGroups:
         self.row_counts = np.bincount(self._track_group, tracks.sizes).astype(np.int64)
 
         origin_rank, calendar = sample.origin_ranks
-        cell_keys = tracks.spread(self._track_group * len(calendar)) + origin_rank
-        self._cell: Ints | None = None  # stays None if each row is a cell, in order
-        reach = sample.target.view(np.int64)
-        if not (cell_keys[1:] > cell_keys[:-1]).all():
-            self._cell, cell_keys = ranks(cell_keys)
-            self._cell_sizes = np.bincount(self._cell)
-            reach = np.full(len(cell_keys), reach.min())
-            np.maximum.at(reach, self._cell, sample.target.view(np.int64))
-        group, origin_rank = np.divmod(cell_keys, len(calendar))
-        self.origins: Times = calendar[origin_rank].view(sample.origin.dtype)
+        self._calendar: Times = calendar.view(sample.origin.dtype)
+        cell_keys = tracks.spread(self._track_group * len(calendar))
+        cell_keys += origin_rank
+        self._cells = Groups(cell_keys)
+        group = self._cells.keys // len(calendar)
         cells = Runs.of(group)
         self.origin_counts = cells.sizes
 
@@ -50,11 +56,17 @@ class OriginGroups:
         self.overlap: Ints = np.ones(len(self.keys), dtype=np.int64)
         np.maximum.at(self.overlap, self._track_group, sample.horizon[tracks.starts])
         if self.overlap.max() > 1:
+            reach = self._cells.max(sample.target.view(np.int64))
             spans = (
                 Timeline(group, self.origins).latest(group, reach - 1) - np.arange(len(group)) + 1
             )
             self.overlap = np.maximum.reduceat(spans, cells.starts).clip(1, self.overlap)
         self._stacks = list(cells.stacks(self.overlap))
+
+    @property
+    def origins(self) -> Times:
+        """The origin of each cell."""
+        return self._calendar[self._cells.keys % len(self._calendar)]
 
     @property
     def independent_origins(self) -> Ints:
@@ -64,13 +76,11 @@ class OriginGroups:
         """The mean row of each group, from the sums of its tracks."""
         return floats(np.bincount(self._track_group, track_sums) / self.row_counts)
 
-    def by_origin(self, values: Floats) -> Floats:
+    def by_origin(self, values: NDArray[Any]) -> Floats:
         """One mean for each origin of each group."""
-        if self._cell is None:
-            return values
-        return floats(np.bincount(self._cell, values) / self._cell_sizes)
+        return self._cells.mean(values)
 
-    def test(self, values: Floats, test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
+    def test(self, values: NDArray[Any], test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
         """For each group: the mean, its 95% margin, and the p-value that it is zero."""
         means = self.by_origin(values)
         results = np.empty((3, len(self.keys)))
@@ -79,16 +89,6 @@ class OriginGroups:
             result = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
             results[:, groups] = result.mean, result.margin, result.p_value
         return results[0], results[1], results[2]
-
-
-class Memo:
-    """Lets rules keep what they work out from an object, for the next rule or model to use."""
-
-    def once(self, compute: Callable[[Self], T]) -> T:
-        results = vars(self).setdefault("_results", {})
-        if compute not in results:
-            results[compute] = compute(self)
-        return cast(T, results[compute])
 
 
 @dataclass(frozen=True, eq=False)

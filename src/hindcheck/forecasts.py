@@ -24,6 +24,7 @@ from hindcheck.arrays import (
     sort_order,
 )
 from hindcheck.findings import AuditError
+from hindcheck.memo import Memo
 
 Kind = Literal["level", "return"]
 
@@ -68,7 +69,7 @@ class History:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Memo):
     """The rows that were forecast, sorted by series, horizon and target. Models can share one."""
 
     names: tuple[str, ...]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from hindcheck import stats
-from hindcheck.arrays import Floats, ratio
+from hindcheck.arrays import Floats, Ints, floats, residuals
 from hindcheck.benchmark import Benchmark
 from hindcheck.scores import Scored
 
@@ -44,18 +45,18 @@ class Response:
     @cached_property
     def _correlations(self) -> Floats:
         ours, theirs = (_news(v, self.is_level) for v in (self.point, self.actual))
-        size = fft.next_fast_len(2 * len(ours))
-
-        def sums(left: Floats, right: Floats) -> Floats:
-            return np.asarray(fft.irfft(fft.rfft(left, size) * fft.rfft(right, size).conj(), size))
-
-        rows = np.ones(len(ours))
-        scale = np.sqrt(np.maximum(sums(ours**2, rows) * sums(rows, theirs**2), 1e-6))
-        return np.clip(sums(ours, theirs) / scale, -0.999, 0.999)
+        size = fft.next_fast_len(len(ours) + self.reach, real=True)
+        sums = fft.irfft(fft.rfft(ours, size) * fft.rfft(theirs, size).conj(), size)
+        lags = np.arange(-self.reach, self.reach + 1)
+        # Each lag pairs the start of one side with the end of the other.
+        scale = np.sqrt(
+            np.maximum(_squares_after(ours, lags) * _squares_after(theirs, -lags), 1e-6)
+        )
+        return np.clip(sums[lags] / scale, -0.999, 0.999)
 
     def at(self, first: int, last: int) -> Floats:
         """The correlations from lag `first` to lag `last`."""
-        return self._correlations[np.arange(first, last + 1)]
+        return self._correlations[first + self.reach : last + self.reach + 1]
 
     def z(self, first: int, last: int) -> Floats:
         """Those correlations in standard errors."""
@@ -80,7 +81,7 @@ def _with_next_move(benchmark: Benchmark) -> Callable[[Floats], Floats]:
 
 
 def _responses(scored: Scored) -> list[Response]:
-    sample, point, benchmark = scored.forecasts.sample, scored.forecasts.point, scored.benchmark
+    sample, point, benchmark = scored.sample, scored.forecasts.point, scored.benchmark
     tracks = sample.tracks
     long = np.flatnonzero(tracks.sizes >= MIN_ROWS)
     foresight = benchmark.once(_with_next_move)(point - sample.actual) * np.sqrt(tracks.sizes)
@@ -100,15 +101,22 @@ def _responses(scored: Scored) -> list[Response]:
     ]
 
 
+def _squares_after(values: Floats, cuts: Ints) -> Floats:
+    """The sum of squares without the first `cut` values, or if it is negative the last."""
+    totals = np.concatenate([[0], np.cumsum(values**2)])
+    return floats(totals[len(values) + np.minimum(cuts, 0)] - totals[np.maximum(cuts, 0)])
+
+
 def _news(values: Floats, is_level: bool) -> Floats:
     """Standardised residuals of a short autoregression, trimmed so that no one day decides."""
     changes = _standardise(np.diff(values, prepend=values[0]) if is_level else values)
     order = min(7, len(changes) // 20)
     padded = np.concatenate([np.zeros(order), changes])
-    past = np.lib.stride_tricks.sliding_window_view(padded[:-1], order)
-    residuals = _standardise(changes - past @ np.linalg.lstsq(past, changes, rcond=None)[0])
-    return _standardise(np.clip(residuals, -2.5, 2.5))
+    past = sliding_window_view(padded[:-1], order).copy()
+    return _standardise(np.clip(_standardise(residuals(past, changes)), -2.5, 2.5))
 
 
 def _standardise(values: Floats) -> Floats:
-    return np.nan_to_num(ratio(values - values.mean(), values.std()), posinf=0, neginf=0)
+    centred = values - values.sum() / len(values)
+    deviation = np.sqrt(centred @ centred / len(values))
+    return floats(centred / deviation if deviation else centred)

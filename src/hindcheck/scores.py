@@ -1,7 +1,7 @@
 """Each model against its baseline: pooled, by series and by horizon."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -10,8 +10,9 @@ import pandas as pd
 
 from hindcheck import stats
 from hindcheck.arrays import Floats, ratio
-from hindcheck.benchmark import Benchmark, Memo, OriginGroups
-from hindcheck.forecasts import Forecasts
+from hindcheck.benchmark import Benchmark, OriginGroups
+from hindcheck.forecasts import Forecasts, Sample
+from hindcheck.memo import Memo
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
 
@@ -47,6 +48,8 @@ class Score(NamedTuple):
     identical: bool
     p_value: float
     p_holm: float
+    pinball: float = np.nan
+    """The mean over the model's quantiles, if it has any."""
 
     @property
     def plainly_worse(self) -> bool:
@@ -67,9 +70,9 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scored(Memo):
-    """One model's scorable rows, their benchmark and its scores."""
+    """One model, its benchmark and its scores."""
 
-    forecasts: Forecasts
+    whole: Forecasts
     benchmark: Benchmark
     test: Test
     loss: Loss
@@ -78,24 +81,40 @@ class Scored(Memo):
     """The fields of `Score` as columns; no rows if there is only one series."""
     by_horizon: pd.DataFrame
     """Likewise."""
+    track_errors: Floats
+    """The sum of absolute errors, for each track."""
 
     @property
     def model(self) -> str:
-        return self.forecasts.model
+        return self.whole.model
+
+    @property
+    def sample(self) -> Sample:
+        """The rows that are scored."""
+        return self.benchmark.sample
+
+    @cached_property
+    def forecasts(self) -> Forecasts:
+        """Just those rows. That can take a copy, so ask `whole` for a name or a file."""
+        return self.whole.take(self.benchmark.rows, self.sample)
+
+    @cached_property
+    def move(self) -> Floats:
+        """What was forecast to happen between the origin and the target."""
+        return self.forecasts.move
 
     @property
     def error(self) -> Floats:
-        return stats.loss(self.forecasts.sample.actual, self.forecasts.point)
+        return stats.loss(self.sample.actual, self.forecasts.point)
 
-    @cached_property
+    @property
     def track_relative_mae(self) -> Floats:
-        return ratio(self.forecasts.sample.tracks.sum(self.error), self.benchmark.track_errors[0])
+        return ratio(self.track_errors, self.benchmark.track_errors[0])
 
     def against(self, rival: Floats) -> tuple[float, float]:
         """The pooled loss over that of another forecast of the same rows, and the p-value."""
-        actual = self.forecasts.sample.actual
-        ours = stats.loss(actual, self.forecasts.point, self.loss)
-        theirs = stats.loss(actual, rival, self.loss)
+        ours = stats.loss(self.sample.actual, self.forecasts.point, self.loss)
+        theirs = stats.loss(self.sample.actual, rival, self.loss)
         _, _, p_value = self.benchmark.pooled.test(ours - theirs, self.test)
         return float(ratio(ours.sum(), theirs.sum())), float(p_value[0])
 
@@ -109,24 +128,23 @@ def score(
     pairs of model and series, and all pairs of model and horizon.
     """
     benchmark_of = cache(Benchmark.of)
-    entries = [
-        (model.take(benchmark.rows, benchmark.sample), benchmark)
+    scores = [
+        _score(model, benchmark, test, loss)
         for model in forecasts
         if len(model.sample) and (benchmark := benchmark_of(model.sample)).rows.any()
     ]
-    tables = [_tables(model, benchmark, test, loss) for model, benchmark in entries]
-    for family in zip(*tables, strict=True):
-        _correct(
-            [t for t, (model, _) in zip(family, entries, strict=True) if not model.is_baseline]
-        )
+    family = [scored for scored in scores if not scored.whole.is_baseline]
+    _correct([scored.by_series for scored in family])
+    _correct([scored.by_horizon for scored in family])
+    p_holm = dict(zip(family, stats.holm([s.pooled.p_value for s in family]), strict=True))
     return [
-        Scored(model, benchmark, test, loss, rows_of(pooled)[0], by_series, by_horizon)
-        for (model, benchmark), (pooled, by_series, by_horizon) in zip(entries, tables, strict=True)
+        replace(s, pooled=s.pooled._replace(p_holm=float(p_holm.get(s, s.pooled.p_value))))
+        for s in scores
     ]
 
 
 def rows_of(table: pd.DataFrame) -> list[Score]:
-    return [Score._make(row) for row in table.itertuples(index=False)]
+    return [Score._make(row) for row in table.to_numpy(object)]
 
 
 def score_table(scores: Sequence[Scored]) -> pd.DataFrame:
@@ -140,12 +158,14 @@ def score_table(scores: Sequence[Scored]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=Score._fields)
 
 
-def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> list[pd.DataFrame]:
-    sample, tracks = model.sample, model.sample.tracks
+def _score(whole: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> Scored:
+    sample, tracks = benchmark.sample, benchmark.sample.tracks
+    model = whole.take(benchmark.rows, sample)
     error = stats.loss(sample.actual, model.point)
     sums = tracks.sum(error), tracks.dot(error, error), *benchmark.track_errors
     distance = tracks.sum(stats.loss(benchmark.baseline, model.point))
     differential = error - benchmark.error if loss == "absolute" else error**2 - benchmark.error**2
+    pinball = _pinball_sums(model)
 
     def table(groups: OriginGroups, series: Any = None, horizon: Any = None) -> pd.DataFrame:
         mae, mse, baseline_mae, baseline_mse = map(groups.mean, sums)
@@ -170,7 +190,8 @@ def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> l
             "identical": identical,
             "p_value": np.where(identical, np.nan, p_value),
         }
-        return pd.DataFrame(columns | {"p_holm": columns["p_value"]})
+        columns["p_holm"] = columns["p_value"]
+        return pd.DataFrame(columns | {"pinball": ratio(*map(groups.mean, pinball))})
 
     pooled = table(benchmark.pooled)
     by_series = by_horizon = pooled.iloc[:0]
@@ -179,7 +200,19 @@ def _tables(model: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> l
         by_series = table(groups, series=np.array(sample.names, dtype=object)[groups.keys])
     if benchmark.by_horizon is not benchmark.pooled:
         by_horizon = table(benchmark.by_horizon, horizon=benchmark.by_horizon.keys)
-    return [pooled, by_series, by_horizon]
+    return Scored(whole, benchmark, test, loss, rows_of(pooled)[0], by_series, by_horizon, sums[0])
+
+
+def _pinball_sums(model: Forecasts) -> Floats:
+    """For each track, the pinball loss of all the quantiles that are given, and their count."""
+    tracks = model.sample.tracks
+    sums = np.zeros((2, len(tracks)))
+    for level, quantile in model.quantiles.items():
+        losses = stats.pinball_loss(model.sample.actual, quantile, level)
+        missing = np.isnan(losses)
+        losses[missing] = 0
+        sums += tracks.sum(losses), tracks.sizes - tracks.sum(missing)
+    return sums
 
 
 def _correct(family: list[pd.DataFrame]) -> None:

@@ -93,7 +93,7 @@ def units(scored: Scored) -> Verdict | None:
 
     Fix: convert the forecasts, or undo the scaling, before saving them.
     """
-    sample, point = scored.forecasts.sample, scored.forecasts.point
+    sample, point = scored.sample, scored.forecasts.point
     ours, theirs = sample.tracks.sum(np.abs(point)), sample.tracks.sum(np.abs(sample.actual))
     factor = float(np.median(np.nan_to_num(ratio(ours, theirs), nan=1, posinf=1)))
     if sample.kind == "return":
@@ -127,7 +127,7 @@ def unadjusted_split(scored: Scored) -> Verdict | None:
 
     Fix: use adjusted prices. If the jump was a real crash, accept the finding with that reason.
     """
-    sample, history = scored.forecasts.sample, scored.forecasts.sample.history
+    sample, history = scored.sample, scored.sample.history
     if sample.kind != "level" or not (history.value > 0).all():
         return None
     jumps = scored.benchmark.once(_splits)

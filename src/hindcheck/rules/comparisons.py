@@ -17,10 +17,10 @@ SUBJECT = "all models"
 
 def _by_sample(scores: Sequence[Scored]) -> dict[Sample, list[Scored]]:
     """The models, grouped by the rows that they share. Empty if there is no comparison."""
-    models = [scored for scored in scores if not scored.forecasts.is_baseline]
+    models = [scored for scored in scores if not scored.whole.is_baseline]
     groups: dict[Sample, list[Scored]] = {}
     for scored in models if len(models) > 1 else ():
-        groups.setdefault(scored.forecasts.sample, []).append(scored)
+        groups.setdefault(scored.sample, []).append(scored)
     return groups
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hindcheck import lags, stats, wording
-from hindcheck.arrays import Floats, floats
+from hindcheck.arrays import Floats, share
 from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
@@ -26,16 +26,16 @@ def copies_last_value(scored: Scored) -> Verdict | None:
     Fix: forecast the change, and judge it against zero. Do not shift the forecasts: a lag of one
     horizon is what copying looks like, and moving them earlier would be a look-ahead.
     """
-    sample, point, score = scored.forecasts.sample, scored.forecasts.point, scored.pooled
+    sample, point, score = scored.sample, scored.forecasts.point, scored.pooled
     if sample.kind != "level" or scored.benchmark.name != "last-value":
         return None
     tracks = sample.tracks
     if tracks.sizes.max() < ENOUGH_ROWS:
         return Verdict(Status.NOT_CHECKED, f"It takes {ENOUGH_ROWS} forecasts in a row to tell.")
     likeness = float(np.average(scored.benchmark.once(_with_last)(point), weights=tracks.sizes))
-    foresight = stats.information_coefficient(sample.move, scored.forecasts.move)
+    foresight = stats.information_coefficient(sample.move, scored.move)
     sizes = {"correlation": likeness, "information_coefficient": foresight}
-    nearer = stats.mse(sample.last, point) < score.rmse**2
+    nearer = scored.move @ scored.move / len(sample) < score.rmse**2
     # A shared trend also correlates, so a copy must answer the latest move as well.
     follows = any(r.due > r.reach or r.z(r.due, r.due)[0] > 2 for r in lags.responses(scored))
     if not (likeness > 0.9 and nearer and follows) or score.outcome == "better":
@@ -62,7 +62,7 @@ def _calls(scored: Scored) -> Floats | None:
         return model.probability_up - 0.5
     if scored.pooled.identical or not scored.benchmark.is_random_walk:
         return None
-    return model.move
+    return scored.move
 
 
 @model_rule("direction", needs_baseline=True)
@@ -75,20 +75,22 @@ def direction(scored: Scored) -> Verdict | None:
 
     Fix: quote the hit rate only beside that of "always up".
     """
-    calls, move = _calls(scored), scored.forecasts.sample.move
+    calls, move = _calls(scored), scored.sample.move
     if calls is None:
         return None
-    hits, rises = stats.direction(move, calls), stats.always_up(move)
-    name, constant = ("always up", move > 0) if rises >= 0.5 else ("never up", move <= 0)
-    gain = floats((calls > 0) == (move > 0)) - constant
+    rose = move > 0
+    right = (calls > 0) == rose
+    hits, rises = share(right), share(rose)
+    name, constant = ("always up", rose) if rises >= 0.5 else ("never up", ~rose)
+    gain = right.astype(np.int8) - constant
     _, _, (p_value,) = scored.benchmark.pooled.test(gain, scored.test)
     sizes = {"direction": hits, "always_up": rises, "p_value": p_value}
-    size = f'right {hits:.1%} of the time, and "{name}" {constant.mean():.1%}'
+    size = f'right {hits:.1%} of the time, and "{name}" {share(constant):.1%}'
     if scored.pooled.independent_origins < stats.MIN_INDEPENDENT_ORIGINS:
         return Verdict(
             Status.NOT_CHECKED, f"Too few origins to test: direction is {size}.", **sizes
         )
-    if gain.mean() > 0 and p_value < SIGNIFICANCE:
+    if hits > share(constant) and p_value < SIGNIFICANCE:
         return Verdict(Status.PASS, f"Direction is {size} ({wording.p_value(p_value)}).", **sizes)
     message = f"The model shows no skill at direction: it is {size}."
     return Verdict(Status.WARN, message, f'Quote the hit rate only beside "{name}".', **sizes)
@@ -106,8 +108,8 @@ def constant_direction(scored: Scored) -> Verdict | None:
     calls = _calls(scored)
     if calls is None or len(calls) < ENOUGH_ROWS:
         return None
-    ups, downs = float(np.mean(calls > 0)), float(np.mean(calls < 0))
-    hits = stats.direction(scored.forecasts.sample.move, calls)
+    ups, downs = share(calls > 0), share(calls < 0)
+    hits = stats.direction(scored.sample.move, calls)
     if max(ups, downs) < NEARLY_ALWAYS:
         return Verdict(Status.PASS, f"The model calls a rise on {ups:.1%} of rows.", share_up=ups)
     return Verdict(

@@ -1,20 +1,14 @@
 """Does a forecast use what was not yet known?"""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
-
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hindcheck import lags, stats, wording
-from hindcheck.arrays import ratio
-from hindcheck.findings import Finding, Status
+from hindcheck.arrays import ratio, residuals
+from hindcheck.findings import Status
 from hindcheck.lags import Response
 from hindcheck.rules.per_model import Verdict, model_rule
-from hindcheck.rules.registry import rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
-
-if TYPE_CHECKING:
-    from hindcheck.probe import ProbeResult
 
 PROBE = "Run `hindcheck probe` on the script that made the forecasts."
 NEAR = 10
@@ -25,10 +19,8 @@ GIVEN_AWAY = 0.2
 """Nor can one be rescaled or combined with the past to leave so little of the move."""
 
 
-@rule("lookahead")
-def lookahead(
-    scores: Sequence[Scored] = (), probe: "ProbeResult | None" = None
-) -> Iterator[Finding]:
+@model_rule("lookahead")
+def lookahead(scored: Scored) -> Verdict:
     """A forecast must not depend on anything dated after its origin.
 
     `hindcheck probe` tests this directly: it alters the future, runs the pipeline again, and fails
@@ -41,14 +33,6 @@ def lookahead(
 
     Fix: fit every step on the past alone, and use trailing windows.
     """
-    if probe is not None:
-        yield probe.finding
-    for scored in scores:
-        if not scored.forecasts.is_baseline:
-            yield _visible(scored).about(scored.forecasts, "lookahead")
-
-
-def _visible(scored: Scored) -> Verdict:
     score = scored.pooled
     if score.relative_mae < 1e-3 and score.n >= stats.MIN_INDEPENDENT_ORIGINS:
         message = f"The forecasts equal their own actuals (relative MAE {score.relative_mae:.2g})."
@@ -105,7 +89,7 @@ def too_good(scored: Scored) -> Verdict | None:
 
     Fix: probe the pipeline. If it is clean, name the outside information that gives the edge.
     """
-    walks, tracks = scored.benchmark.random_walks, scored.forecasts.sample.tracks
+    walks, tracks = scored.benchmark.random_walks, scored.sample.tracks
     if not scored.benchmark.is_random_walk or scored.pooled.n < ENOUGH_ROWS:
         return None
     pooled = scored.pooled.relative_mae
@@ -114,9 +98,7 @@ def too_good(scored: Scored) -> Verdict | None:
     # In a large panel some track is always extreme by chance, so only the pool counts there.
     alone = len(tracks) <= 2 * lags.SUSPECTS and best[track] < IMPOSSIBLE
     relative = float(best[track]) if alone else pooled
-    series = (
-        wording.of_series(scored.forecasts.sample.name_of(tracks.starts[track])) if alone else ""
-    )
+    series = wording.of_series(scored.sample.name_of(tracks.starts[track])) if alone else ""
     size = (
         f"the forecasts{series} remove {1 - relative:.0%} of the baseline's error on a series that "
         "moves like a random walk, where honest models tie."
@@ -143,13 +125,13 @@ def _left_unexplained(response: Response) -> float:
     depth = min(30, len(actual) // 10)
     if len(actual) < 60 * due:
         return 1.0
-    rows = np.arange(due + depth, len(actual))
-    known = [point[rows - due], *(actual[rows - due - lag] for lag in range(depth + 1))]
-    inputs = np.column_stack([point[rows], *known, actual[rows]])
+    # Each row holds one actual, and then those before it.
+    past = sliding_window_view(actual, due + depth + 1)[:, ::-1]
+    ours = point[due + depth :], point[depth:-due]
+    inputs = np.column_stack([past[:, 0], *ours, past[:, due:]])
     if response.is_level:
-        inputs -= actual[rows - due, None]
+        inputs -= past[:, due, None]
     inputs -= inputs.mean(axis=0)
-    inputs, move = inputs[:, :-1], inputs[:, -1]
+    move, inputs = inputs[:, 0], inputs[:, 1:]
     # Sizes, not squares: a forecast that has met one huge move has not given all of them away.
-    left = move - inputs @ np.linalg.lstsq(inputs, move, rcond=None)[0]
-    return float(ratio(np.abs(left).mean(), np.abs(move).mean()))
+    return float(ratio(np.abs(residuals(inputs, move)).mean(), np.abs(move).mean()))

@@ -38,7 +38,7 @@ def misleading_metric(scored: Scored, metrics: Sequence[str] = ()) -> Verdict | 
 
 
 def _faults(scored: Scored, names: set[str]) -> Iterator[tuple[str, dict[str, float]]]:
-    sample, point = scored.forecasts.sample, scored.forecasts.point
+    sample, point = scored.sample, scored.forecasts.point
     # Across series, R² would also get credit for telling a cheap stock from a dear one.
     rows = sample.tracks[int(sample.tracks.sizes.argmax())]
     actual, point, baseline = sample.actual[rows], point[rows], scored.benchmark.baseline[rows]

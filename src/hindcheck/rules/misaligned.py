@@ -24,7 +24,7 @@ def misaligned(scored: Scored) -> Verdict | None:
 
     Fix: join forecasts to actuals by date, not by position; look for a slice by the window length.
     """
-    if scored.forecasts.sample.kind != "level":
+    if scored.sample.kind != "level":
         return None
     examined = [response for response in lags.responses(scored) if response.reach > response.due]
     if not examined:

@@ -39,22 +39,14 @@ class ModelRule(Rule):
         return self.needs_baseline or super().builds_on_others
 
     def __call__(self, **inputs: Any) -> list[Finding]:
-        if "scored" in self.inputs:
-            subjects = [(each.forecasts, {"scored": each}) for each in inputs.get("scores", ())]
-        else:
-            subjects = [(each, {"model": each}) for each in inputs.get("forecasts", ())]
-        given = {name: inputs[name] for name in self.inputs if name in inputs}
-        unsound = {
-            finding.subject
-            for finding in (inputs.get("findings", ()) if self.needs_baseline else ())
-            if finding.rule in NO_BASELINE and finding.status is Status.FAIL
-        }
-        verdicts: list[tuple[Forecasts, Any]] = [
-            (model, self.check(**given, **subject))
-            for model, subject in subjects
-            if len(model.sample) and not model.is_baseline and model.model not in unsound
-        ]
-        return [verdict.about(model, self.name) for model, verdict in verdicts if verdict]
+        model: Forecasts = inputs["model"]
+        unsound = self.needs_baseline and any(
+            finding.rule in NO_BASELINE and finding.status is Status.FAIL
+            for finding in inputs["findings"]
+        )
+        given = None if unsound else self.arguments(inputs)
+        verdict: Any = given and self.check(**given)
+        return [verdict.about(model, self.name)] if verdict else []
 
 
 def model_rule(name: str, *, needs_baseline: bool = False) -> Callable[[Judge], Judge]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from hindcheck import wording
-from hindcheck.arrays import Runs, pick, ratio
+from hindcheck.arrays import Floats, Ints, Runs, pick, ratio, sort_order
 from hindcheck.findings import Status
-from hindcheck.forecasts import Forecasts
+from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.rules.per_model import Verdict, model_rule
 
 LEAST_STEPS = 10
@@ -28,26 +28,13 @@ def recursive_drift(model: Forecasts) -> Verdict | None:
     sample, history = model.sample, model.sample.history
     if sample.kind != "level" or sample.horizon.max() < LEAST_STEPS or not len(history.value):
         return None
-    order = np.lexsort((sample.horizon, sample.origin, sample.series))
-    paths = Runs.of(sample.series[order], sample.origin[order])
+    order, paths = sample.once(_paths)
     if paths.sizes.max() < LEAST_STEPS:
         return None
-    point, ends = model.point[order], order[paths.ends]
-    positive = (history.value > 0).all() and (point > 0).all()
-    scale = np.log if positive else np.asarray
-    past, path = scale(history.value), scale(point)
-
-    # The mean and deviation of the steps known at each origin.
-    step = past - history.runs.lagged(past, 1, np.nan)
-    row = history.row_at_origin(sample.series[ends], sample.origin[ends])
-    count, total, squares = (
-        pick(history.runs.running_sum(np.nan_to_num(values)), row)
-        for values in (np.isfinite(step) * 1.0, step, step**2)
-    )
-    trend = ratio(total, count) * sample.horizon[ends]
-    deviation = np.sqrt(
-        np.maximum(ratio(squares, count) - ratio(total, count) ** 2, 0) * sample.horizon[ends]
-    )
+    ends = order[paths.ends]
+    positive = history.value.min() > 0 and model.point.min() > 0
+    path = np.log(model.point[order]) if positive else model.point[order]
+    count, trend, deviation = sample.once(_past_log_steps if positive else _past_steps)
     judged = (paths.sizes >= LEAST_STEPS) & (count >= LEAST_HISTORY) & (deviation > 0)
     if not judged.any():
         message = f"It takes {LEAST_HISTORY} actuals from before a path to tell whether it drifts."
@@ -76,3 +63,28 @@ def recursive_drift(model: Forecasts) -> Verdict | None:
         "Forecast each horizon directly, or let the path decay towards the mean return.",
         **sizes,
     )
+
+
+def _paths(sample: Sample) -> tuple[Ints, Runs]:
+    """An order of the rows with one run for each series and origin."""
+    order = np.arange(len(sample))[sort_order(sample.series, sample.origin, sample.horizon)]
+    return order, Runs.of(sample.series[order], sample.origin[order])
+
+
+def _past_steps(sample: Sample, log: bool = False) -> tuple[Floats, Floats, Floats]:
+    """For each path: how many steps were known, and their trend and deviation over its length."""
+    order, paths = sample.once(_paths)
+    ends, history = order[paths.ends], sample.history
+    past = np.log(history.value) if log else history.value
+    step = past - history.runs.lagged(past, 1, np.nan)
+    row = history.row_at_origin(sample.series[ends], sample.origin[ends])
+    count, total, squares = (
+        pick(history.runs.running_sum(np.nan_to_num(values)), row)
+        for values in (np.isfinite(step) * 1.0, step, step**2)
+    )
+    mean, steps = ratio(total, count), sample.horizon[ends]
+    return count, mean * steps, np.sqrt(np.maximum(ratio(squares, count) - mean**2, 0) * steps)
+
+
+def _past_log_steps(sample: Sample) -> tuple[Floats, Floats, Floats]:
+    return _past_steps(sample, log=True)

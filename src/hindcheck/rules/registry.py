@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from hindcheck.findings import Finding
@@ -25,7 +26,7 @@ class Rule:
     def summary(self) -> str:
         return self.explanation.partition("\n")[0]
 
-    @property
+    @cached_property
     def inputs(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.check).parameters
 
@@ -34,11 +35,15 @@ class Rule:
         """Whether it asks for the `findings` of the other rules, and so must run after them."""
         return "findings" in self.inputs
 
-    def __call__(self, **inputs: Any) -> list[Finding]:
-        """Run on the inputs that it takes, if there are any and none that it needs is missing."""
+    def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The inputs that it takes, or None if one that it needs is missing."""
         given = {name: inputs[name] for name in self.inputs if name in inputs}
         needed = {name for name, each in self.inputs.items() if each.default is each.empty}
-        return list(self.check(**given)) if given and needed <= set(given) else []
+        return given if needed <= set(given) else None
+
+    def __call__(self, **inputs: Any) -> list[Finding]:
+        given = self.arguments(inputs)
+        return list(self.check(**given)) if given else []
 
 
 RULES: dict[str, Rule] = {}

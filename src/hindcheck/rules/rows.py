@@ -74,7 +74,7 @@ def shuffled(scored: Scored) -> Verdict | None:
 
     Fix: split by date (`shuffle=False`), and save the dates with the forecasts.
     """
-    sample, point = scored.forecasts.sample, scored.forecasts.point
+    sample, point = scored.sample, scored.forecasts.point
     if sample.kind != "level":
         return None
     rows = sample.tracks[int(sample.tracks.sizes.argmax())]
@@ -128,7 +128,7 @@ def in_sample(scored: Scored, train_end: Any = None) -> Verdict | None:
 
     Fix: keep only rows after the end of training, and state that date.
     """
-    sample, fix = scored.forecasts.sample, "Keep only the rows after the end of training."
+    sample, fix = scored.sample, "Keep only the rows after the end of training."
     if train_end is not None and sample.dated:
         end = pd.Timestamp(train_end).to_datetime64()
         fitted = int(np.count_nonzero(sample.target <= end))

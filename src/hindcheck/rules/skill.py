@@ -33,9 +33,7 @@ def skill(scored: Scored, findings: Sequence[Finding] = (), strict: bool = False
     for finding in findings:
         void = finding.rule in NO_BASELINE and finding.status in (Status.FAIL, Status.WARN)
         tainted = finding.rule in NO_CREDIT and finding.status is Status.FAIL
-        if finding.subject == scored.model and (
-            void or (tainted and verdict.status is Status.PASS)
-        ):
+        if void or (tainted and verdict.status is Status.PASS):
             message = f"Skill cannot be judged until the `{finding.rule}` finding is resolved."
             verdict = Verdict(Status.NOT_CHECKED, message)
     if strict and verdict.status is not Status.PASS:
@@ -89,7 +87,7 @@ def _judge(scored: Scored) -> Verdict:
 
 def _unbeaten_rival(scored: Scored) -> tuple[str, float] | None:
     """Each must be beaten on RMSE, and one stronger than the baseline by a one-sided test too."""
-    actual, point = scored.forecasts.sample.actual, scored.forecasts.point
+    actual, point = scored.sample.actual, scored.forecasts.point
     benchmark = scored.benchmark
     baseline_loss = stats.loss(actual, benchmark.baseline, scored.loss).sum()
     for name, rival in benchmark.weak.items():

@@ -21,8 +21,8 @@ def supplied_baseline(scores: Sequence[Scored]) -> Iterator[Finding]:
     Fix: use the last value known at the origin, or the seasonal naive forecast for seasonal data.
     """
     for scored in scores:
-        if scored.forecasts.is_baseline:
-            yield _judge(scored).about(scored.forecasts, "supplied-baseline")
+        if scored.whole.is_baseline:
+            yield _judge(scored).about(scored.whole, "supplied-baseline")
 
 
 def _judge(scored: Scored) -> Verdict:

@@ -1,10 +1,14 @@
 """Is a trading result more than a rising market?"""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from hindcheck import stats
-from hindcheck.arrays import Floats, floats
+from hindcheck.arrays import Floats
 from hindcheck.baselines import DAY
+from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
@@ -25,30 +29,25 @@ def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
 
     Fix: compare with buy-and-hold after costs, and quote the standard error.
     """
-    sample, model = scored.forecasts.sample, scored.forecasts
-    prices = sample.kind == "return" or bool((sample.last > 0).all())
-    if not (prices and sample.dated and scored.benchmark.is_random_walk) or scored.pooled.identical:
+    returns = scored.benchmark.once(_returns)
+    if returns is None or scored.pooled.identical:
         return None
-    origins = scored.benchmark.by_horizon
-    if sample.horizon.min() != 1 or origins.origin_counts[0] < ENOUGH_ROWS:
-        return None
+    origins, tracks = scored.benchmark.by_horizon, scored.sample.tracks
     days = origins.origin_counts[0]
-    tracks = sample.tracks
-    returns = sample.move / (sample.last if sample.kind == "level" else 1)
-    if sample.kind == "return" and np.abs(returns[sample.horizon == 1]).mean() > 0.25:
-        returns = returns / 100
-    position = np.sign(model.move)
+    position = (scored.move > 0).astype(np.int8) - (scored.move < 0)
 
-    def daily(values: Floats) -> Floats:
+    def daily(values: NDArray[Any]) -> Floats:
         return origins.by_origin(values)[:days]
 
-    span = (origins.origins[days - 1] - origins.origins[0]) / DAY
-    per_year = (days - 1) * 365.25 / span
     gross = daily(position * returns)
+    if not gross.mean() > 0:
+        return None  # nothing to be misled by
     net = gross - cost * daily(np.abs(position - tracks.lagged(position, 1)))
-    timing = daily(tracks.centre(position) * returns) - (gross - net)
+    timing = net - daily(tracks.spread(tracks.mean(position)) * returns)
+    first, last = origins.origins[[0, days - 1]]
+    per_year = (days - 1) * 365.25 / ((last - first) / DAY)
     before, after, held = (stats.sharpe(r, per_year) for r in (gross, net, daily(returns)))
-    long = float(daily(floats(position > 0)).mean())
+    long = float(daily(position > 0).mean())
     sizes = {
         "sharpe": after.ratio,
         "standard_error": after.standard_error,
@@ -60,8 +59,6 @@ def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
         f"{after.ratio:.2f} ± {after.standard_error:.2f} after costs of {cost * 1e4:g} basis points"
     )
     fix = "Quote the Sharpe ratio after costs, with its standard error, beside buy-and-hold."
-    if not before.ratio > 0:
-        return None  # nothing to be misled by
     if all(r.mean() > 0 and stats.diebold_mariano(r).p_value < SIGNIFICANCE for r in (net, timing)):
         return Verdict(Status.PASS, f"Timing earns a Sharpe ratio of {size}.", **sizes)
     if long >= 0.8 and held.ratio > 0:
@@ -76,3 +73,17 @@ def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
             f"The Sharpe ratio of {size} is within chance; buy-and-hold earns {held.ratio:.2f}."
         )
     return Verdict(Status.WARN, message, fix, **sizes)
+
+
+def _returns(benchmark: Benchmark) -> Floats | None:
+    """Each row's return as a fraction, if these are prices with enough one-step forecasts."""
+    sample = benchmark.sample
+    prices = sample.kind == "return" or bool((sample.last > 0).all())
+    if not (prices and sample.dated and benchmark.is_random_walk):
+        return None
+    if sample.horizon.min() != 1 or benchmark.by_horizon.origin_counts[0] < ENOUGH_ROWS:
+        return None
+    if sample.kind == "level":
+        return sample.move / sample.last
+    in_percent = np.abs(sample.move[sample.horizon == 1]).mean() > 0.25
+    return sample.move / 100 if in_percent else sample.move

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hindcheck import stats, wording
-from hindcheck.arrays import Floats, Ints, Runs
+from hindcheck.arrays import Floats, Ints, Runs, residuals
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
@@ -25,7 +25,7 @@ def training_range(scored: Scored) -> Verdict | None:
 
     Fix: forecast returns or differences, which stay in range when prices do not.
     """
-    sample = scored.forecasts.sample
+    sample = scored.sample
     if sample.kind != "level" or sample.tracks.sizes.max() < ENOUGH_ROWS:
         return None
     worst = np.argsort(-np.nan_to_num(scored.track_relative_mae))[:10]
@@ -34,7 +34,7 @@ def training_range(scored: Scored) -> Verdict | None:
 
 
 def _judge(scored: Scored, rows: slice) -> Verdict:
-    sample, history = scored.forecasts.sample, scored.forecasts.sample.history
+    sample, history = scored.sample, scored.sample.history
     point, last, actual = scored.forecasts.point[rows], sample.last[rows], sample.actual[rows]
     own = slice(*np.searchsorted(history.series, sample.series[rows.start] + np.arange(2)))
     values, times = history.value[own], history.time[own]
@@ -94,7 +94,7 @@ def _is_linear(point: Floats, values: Floats, known: Ints) -> bool:
     """Whether the forecasts are one weighted sum of the latest values, to a twentieth of a move."""
     past = values[np.maximum(known[:, None] - np.arange(1, 11), 0)]
     past, point = past - past.mean(axis=0), point - point.mean()
-    left = point - past @ np.linalg.lstsq(past, point, rcond=None)[0]
+    left = residuals(past, point)
     # A forecast stuck at its ceiling also leaves little, but only because it never moves.
     moves = min(np.abs(np.diff(each)).mean() for each in (past[:, 0], point))
     return bool(np.abs(left).mean() < moves / 20)

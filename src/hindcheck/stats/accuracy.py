@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hindcheck.arrays import Floats, floats, ratio
+from hindcheck.arrays import Floats, floats, ratio, share
 
 Loss = Literal["absolute", "squared"]
 
@@ -56,7 +56,7 @@ def r2(actual: ArrayLike, forecast: ArrayLike) -> float:
 
 def direction(actual_move: ArrayLike, forecast_move: ArrayLike) -> float:
     """The share of rows called rightly as "up" or "not up"."""
-    return float(np.mean((floats(actual_move) > 0) == (floats(forecast_move) > 0)))
+    return share(np.asarray((floats(actual_move) > 0) == (floats(forecast_move) > 0)))
 
 
 def always_up(actual_move: ArrayLike) -> float:

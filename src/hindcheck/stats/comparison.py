@@ -38,7 +38,9 @@ class MeanTest:
     @property
     def margin(self) -> Floats:
         """Half the width of the 95% interval around the mean."""
-        return floats(special.stdtrit(self.df, 0.975) * self.standard_error)
+        dfs, which = np.unique(self.df, return_inverse=True)  # few, and the quantile is slow
+        quantile = special.stdtrit(dfs, 0.975)[which].reshape(np.shape(self.df))
+        return floats(quantile * self.standard_error)
 
 
 def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
@@ -48,13 +50,14 @@ def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
     """
     values = floats(differential)
     n = values.shape[-1]
-    centred = values - values.mean(axis=-1, keepdims=True)
+    mean = values.mean(axis=-1)
+    centred = values - mean[..., None]
     variance = np.einsum("...i,...i", centred, centred)
     for lag in range(1, horizon):
-        products = centred[..., lag:] * centred[..., :-lag]
-        variance += 2 * (1 - lag / horizon) * products.sum(axis=-1)
+        products = np.einsum("...i,...i", centred[..., lag:], centred[..., :-lag])
+        variance += 2 * (1 - lag / horizon) * products
     factor = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
-    return MeanTest(values.mean(axis=-1), np.sqrt(ratio(variance / n**2, factor)), n - 1)
+    return MeanTest(mean, np.sqrt(ratio(variance / n**2, factor)), n - 1)
 
 
 def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
@@ -65,8 +68,7 @@ def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
     values = floats(differential)
     n = values.shape[-1]
     df = max(1, int(min(0.4 * n ** (2 / 3), 2 * n ** (1 / 3), n / (2 * horizon))))
-    waves = fft.dct(values, norm="ortho")[..., 1 : df + 1]
-    plain = hln(values)
+    waves, plain = _slowest_waves(values, df), hln(values)
     slow = MeanTest(plain.mean, np.sqrt(np.square(waves).mean(axis=-1) / n), df)
     bolder = slow.p_value < plain.p_value
     return MeanTest(
@@ -74,6 +76,15 @@ def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
         np.where(bolder, plain.standard_error, slow.standard_error),
         np.where(bolder, plain.df, df),
     )
+
+
+def _slowest_waves(values: Floats, count: int) -> Floats:
+    """The first non-constant coefficients of the orthonormal DCT-II."""
+    n = values.shape[-1]
+    if values.size < count * n:
+        return floats(fft.dct(values, norm="ortho")[..., 1 : count + 1])
+    # Of many series, a product with just those waves is quicker than whole transforms.
+    return floats(values @ fft.idct(np.eye(count, n, 1), norm="ortho").T)
 
 
 def diebold_mariano(differential: ArrayLike, horizon: int = 1, test: Test = "ewc") -> MeanTest:
