@@ -9,12 +9,11 @@ from contextlib import chdir
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hindcheck.acceptance import Acceptance, accept
 from hindcheck.auditing import Audit, audit
-from hindcheck.claims import Claims, read_claims
-from hindcheck.config import Check, Config, Probe, load_config
+from hindcheck.config import Check, Config, Probe
 from hindcheck.findings import AuditError, Finding, Location, Status
 
 Part = Literal["check", "code", "probe"]
@@ -39,26 +38,37 @@ def audit_project(
     `python` runs every pipeline. `find_python` looks for one for those that name none.
     A part that cannot be audited becomes an error among the findings, and the rest goes on.
     """
-    config = load_config(path)
+    config = _config(None if path is None else Path(path))
     if python and os.sep in python:
         python = str(Path(python).absolute())
     # Subjects and acceptances then name files in the same way, wherever the audit is started.
     with chdir(config.root):
-        found = _users_python() if find_python else None
-        probes = [
-            p.model_copy(update={"python": python or p.python or found}) for p in config.probes
-        ]
-        steps = list(_steps(replace(config, probes=probes)))
-        parts = [_skipped(step) if step.part in skip else _run(step) for step in steps]
-    if all(step.part in skip for step in steps):
-        raise AuditError("Everything was skipped, so there is nothing to audit.")
-    whole = join(parts)
-    complete = not any(step.part in skip for step in steps) and not any(
-        finding.status is Status.ERROR for finding in whole.findings
-    )
+        steps = list(_steps(config, python, _users_python() if find_python else None))
+        if not steps:
+            raise AuditError(f"There are no forecasts by which to judge {config.claims}.")
+        if all(step.part in skip for step in steps):
+            raise AuditError("Everything was skipped, so there is nothing to audit.")
+        whole = join([_skipped(step) if step.part in skip else _run(step) for step in steps])
+    statuses = {finding.status for finding in whole.findings}
+    complete = Status.ERROR not in statuses and not any(step.part in skip for step in steps)
     findings = _with_acceptances(whole, config.acceptances, complete)
+    if statuses <= {Status.NOT_CHECKED}:
+        findings.append(Finding("input", Status.ERROR, "the project", "Nothing could be checked."))
     findings.sort(key=lambda finding: list(Status).index(finding.status))
     return replace(whole, findings=[_seen_from_here(each, config.root) for each in findings])
+
+
+def _config(path: Path | None) -> Config:
+    """One forecast file or pipeline may stand for a project."""
+    if path is None or path.is_dir() or path.suffix.lower() == ".toml":
+        from hindcheck.config_file import load_config  # pydantic takes a tenth of a second
+
+        return load_config(path)
+    if path.suffix.lower() == ".ipynb" or path.suffix.lower().partition(":")[0] == ".py":
+        return Config(Path(), probes=[Probe(str(path))])
+    if not path.exists():
+        raise AuditError(f"{path} does not exist.")
+    return Config(Path(), checks=[Check([str(path)])])
 
 
 def _users_python() -> str | None:
@@ -70,26 +80,37 @@ def _users_python() -> str | None:
     return next(filter(None, found), None)
 
 
-def _steps(config: Config) -> Iterator[_Step]:
+def _steps(config: Config, python: str | None, fallback_python: str | None) -> Iterator[_Step]:
     names = dict.fromkeys([config.claims, *(check.claims for check in config.checks)])
-    stated = {name: read_claims(name) for name in names if name}
-    common = stated.get(config.claims or "", Claims())
-    if common.claims and [check.claims for check in config.checks] != [None]:
+    stated = {name: _stated_in(name) for name in names}
+    if "claims" in stated[config.claims] and [check.claims for check in config.checks] != [None]:
         raise AuditError(
             f"It is not clear which forecasts {config.claims} is about. Put "
             f'claims = "{config.claims}" under the [[check]] that lists them.'
         )
     for check in config.checks:
-        inputs = common.inputs | stated.get(check.claims or "", Claims()).inputs
+        inputs = stated[config.claims] | stated[check.claims]
         inputs.pop("methods", None)  # judged once, with the code
         yield _Step("check", ", ".join(check.files), check.location, partial(_check, check, inputs))
-    methods = [method for claims in stated.values() for method in claims.methods or ()]
+    methods = [method for each in stated.values() for method in each.get("methods", ())]
     inputs = {"methods": list(dict.fromkeys(methods))} if methods else {}
     inputs |= {"project": Path.cwd()} if config.code else {}
     if inputs:
         yield _Step("code", "the code", None, partial(audit, **inputs))
     for probe in config.probes:
-        yield _Step("probe", probe.pipeline, probe.location, partial(_probe, probe))
+        chosen = python or probe.options.get("python") or fallback_python
+        options = {**probe.options, "python": chosen}
+        yield _Step(
+            "probe", probe.pipeline, probe.location, partial(_probe, probe.pipeline, options)
+        )
+
+
+def _stated_in(claims_file: str | None) -> dict[str, Any]:
+    if not claims_file:
+        return {}
+    from hindcheck.claims import read_claims
+
+    return read_claims(claims_file).inputs
 
 
 def _check(check: Check, inputs: dict[str, object]) -> Audit:
@@ -105,11 +126,10 @@ def _check(check: Check, inputs: dict[str, object]) -> Audit:
     return check_with(list(files) or check.files, check.actuals, check.options, **inputs)
 
 
-def _probe(entry: Probe) -> Audit:
+def _probe(target: str, options: dict[str, Any]) -> Audit:
     from hindcheck.probe import Script, probe
 
-    options = entry.model_dump(exclude_defaults=True)
-    target, locate = options.pop("pipeline"), not options.pop("no_locate", False)
+    locate = not options.pop("no_locate", False)
     own = {each.name: options.pop(each.name) for each in fields(Script) if each.name in options}
     result = probe(Script(target, **own), locate=locate, progress=sys.stderr.isatty(), **options)
     return audit(probe=result, notes=result.inferred)

@@ -8,7 +8,7 @@ from hindcheck import AuditError
 from hindcheck.cli import main
 from hindcheck.cli import probe as probe_command
 from hindcheck.cli.output import add_output_options
-from hindcheck.config import Probe, load_config
+from hindcheck.config_file import ProbeKeys, load_config
 
 CHECK = '[[check]]\nfiles = "predictions.csv"\n'
 STRICT = f"code = false\nstrict = true\n{CHECK}"
@@ -164,7 +164,7 @@ def test_a_probe_takes_every_option_of_its_command():
     add_output_options(output := argparse.ArgumentParser())
     options = vars(command.parse_args(["train.py"])).keys() - vars(output.parse_args([]))
     # One cut is for replaying a leak, and would make a gate that checks next to nothing.
-    assert options - {"target", "cut"} == set(Probe.file_keys()) - {"pipeline"}
+    assert options - {"target", "cut"} == set(ProbeKeys.file_keys()) - {"pipeline"}
 
 
 def test_which_python_runs_a_pipeline(example, audited):

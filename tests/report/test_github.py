@@ -83,7 +83,7 @@ def test_json_keeps_standard_output_to_itself(actions, awkward, awkward_name, ca
 
 def test_the_summary_fits_beside_what_the_step_already_wrote(actions, awkward):
     (actions / "summary").write_bytes(b"x" * (github.SUMMARY_BYTES - 900))
-    github.write_summary(awkward)
+    github.write_summary(awkward, actions / "summary")
     written = (actions / "summary").read_text(encoding="utf-8")
     assert len(written.encode()) <= github.SUMMARY_BYTES
     assert "hindcheck: FAIL" in written

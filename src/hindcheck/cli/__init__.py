@@ -1,12 +1,15 @@
 """The command line. Each command is a module with `configure(parser)` and `run(options)`."""
 
 import argparse
+import atexit
+import gc
+import io
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import version
 
 from hindcheck.findings import AuditError
 
@@ -17,35 +20,80 @@ COMMANDS = {
     "init": "draft a project's hindcheck.toml from its files",
     "explain": "say what a rule finds, why it matters and how to fix it",
 }
+_OWN_FAULT = "a fault of its own stopped it, so nothing was judged."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit 0: nothing failed. 1: a check failed. 2: the audit could not be done."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Exit 0: nothing failed. 1: a check failed. 2: the audit could not be done.
+
+    Python itself exits 1 on an exception, so none may escape.
+    """
+    try:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        code = _run(_parse_own_command_line() if arguments is None else _parse(arguments))
+        sys.stdout.flush()
+        return code
+    except SystemExit:
+        raise
+    except KeyboardInterrupt:
+        return _stop(130, "hindcheck: interrupted, so nothing was judged.")
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return _stop(141)
+    except OSError as error:
+        return _stop(2, f"hindcheck: it could not finish: {error}")
+    except BaseException:  # a panic in a Rust library is no Exception
+        return _stop(2, f"{traceback.format_exc()}hindcheck: {_OWN_FAULT}")
+
+
+def _parse_own_command_line() -> argparse.Namespace:
+    """Spares the collector the libraries, whose objects live on: a fifth of a small check."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    options = _parse(sys.argv[1:])
+    gc.freeze()
+    gc.enable()
+    return options
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """Only the chosen command is imported, so each pays for its own libraries alone."""
     parser = argparse.ArgumentParser(prog="hindcheck", description="Audit forecasting claims.")
-    parser.add_argument("--version", action="version", version=version("hindcheck"))
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary)
-        # Only the chosen command is imported, so each pays for its own libraries alone.
         if name in arguments[:1]:
             command = import_module(f"{__name__}.{name}")
             command.configure(subparser)
-    options = parser.parse_args(arguments)
-    try:
-        return int(command.run(options))
-    except AuditError as error:
-        from hindcheck.cli.output import refuse
+            subparser.set_defaults(run=command.run)
+    if COMMANDS.keys().isdisjoint(arguments[:1]):
+        from importlib.metadata import version
 
-        return refuse(error, options)
-    except KeyboardInterrupt:
-        print("hindcheck: interrupted, so nothing was judged.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except Exception:
-        # Python would exit 1, which here means that a check failed.
-        traceback.print_exc()
-        print("hindcheck: a fault of its own stopped it, so nothing was judged.", file=sys.stderr)
-        return 2
+        parser.add_argument("--version", action="version", version=version("hindcheck"))
+    return parser.parse_args(arguments)
+
+
+def _run(options: argparse.Namespace) -> int:
+    from hindcheck.cli import output
+    from hindcheck.report.files import refusal
+
+    try:
+        return int(options.run(options))
+    except AuditError as error:
+        return output.refuse(error, options)
+    except Exception as error:
+        if not isinstance(error, OSError):
+            output.save(refusal(options.command, f"hindcheck: {_OWN_FAULT}"), options)
+        raise
+
+
+def _stop(code: int, message: str = "") -> int:
+    """Say why, if anything can still be said."""
+    for stream, text in [(sys.stdout, ""), (sys.stderr, message and f"{message}\n")]:
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            # Python would try again on its way out, and then exit 120.
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return code

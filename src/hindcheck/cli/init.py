@@ -1,13 +1,15 @@
 """`hindcheck init [DIR]`."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from hindcheck import wording
-from hindcheck.config import FILE_NAME, config_in
+from hindcheck.config_file import FILE_NAME, config_in
 from hindcheck.drafting import draft
 from hindcheck.findings import AuditError
 from hindcheck.report.digest import plain
+from hindcheck.writing import write_text
 
 SHOWN = 20
 
@@ -22,13 +24,10 @@ def run(options: argparse.Namespace) -> int:
         raise AuditError(f"{existing} already sets up hindcheck. --print shows a fresh draft.")
     found, path = draft(options.folder), options.folder / FILE_NAME
     if options.print:
-        print(found, end="")
+        sys.stdout.buffer.write(str(found).encode())  # TOML is UTF-8, whatever the terminal is
         return 0
-    try:
-        path.write_text(str(found), encoding="utf-8")
-    except OSError as error:
-        raise AuditError(f"{path} cannot be written: {error.strerror}.") from error
-    print(f"Wrote {path}")
+    write_text(path, [str(found)])
+    print(f"Wrote {plain(path)}")
     listed = [entry for entry in found.entries if not entry.doubt]
     for entry in listed[:SHOWN]:
         print(plain(f"  {entry.table} {' against '.join(entry.keys.values())}"))

@@ -13,9 +13,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="add an item for each finding of `hindcheck audit PATH`; -m hindcheck runs only those",
     )
     group.addoption(
+        "--audit-skip",
+        choices=["check", "code", "probe"],
+        action="append",
+        default=[],
+        dest="hindcheck_skip",
+        help="do not run this part of the audit; it is reported as not checked",
+    )
+    group.addoption(
         "--audit-report",
         metavar="FILE",
-        dest="hindcheck_report",
+        action="append",
+        default=[],
+        dest="hindcheck_reports",
         help="also write the audit as a page with charts (.html), Markdown (.md) or JSON (.json)",
     )
 
@@ -26,5 +36,5 @@ def pytest_configure(config: pytest.Config) -> None:
         from hindcheck.plugin.session import AuditSession
 
         config.pluginmanager.register(AuditSession(config), "hindcheck-session")
-    elif config.getoption("hindcheck_report"):
+    elif config.getoption("hindcheck_reports"):
         raise pytest.UsageError("--audit-report needs --audit PATH.")

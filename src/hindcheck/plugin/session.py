@@ -1,7 +1,7 @@
 """One pytest run with `--audit`. The audit runs once, and xdist's workers are sent its findings."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,26 +21,35 @@ class AuditSession:
     config: pytest.Config
     audit: "Audit | None" = None
     """Only in the main process."""
+    unwritten: Sequence[AuditError] = ()
 
     @cached_property
     def records(self) -> list[Record]:
         if hasattr(self.config, "workerinput"):
             return list(json.loads(self.config.workerinput["hindcheck"]))
         from hindcheck.plugin.records import records_of
-        from hindcheck.project import audit_project, join
-        from hindcheck.report.files import report_path, write_report
 
-        report = self.config.getoption("hindcheck_report")
         try:
             with chdir(self.config.invocation_params.dir):
-                report = report and report_path(report)
-                paths = dict.fromkeys(self.config.getoption("hindcheck_paths"))
-                self.audit = join([audit_project(path) for path in paths])
-                if report:
-                    write_report(self.audit, report)
-        except (AuditError, OSError) as error:
-            pytest.exit(f"hindcheck: {error}", returncode=2)
+                self.audit = self._run()
+        except AuditError as error:
+            pytest.exit(_sentence(error), returncode=2)
         return records_of(self.audit)
+
+    def _run(self) -> "Audit":
+        from hindcheck.project import audit_project, join
+        from hindcheck.report.files import refusal, report_path, write_all
+
+        option = self.config.option
+        reports = [report_path(name) for name in option.hindcheck_reports]
+        paths, skip = dict.fromkeys(option.hindcheck_paths), option.hindcheck_skip
+        try:
+            audit = join([audit_project(path, skip=skip) for path in paths])
+        except Exception as error:  # no old report must survive
+            write_all(refusal("audit", str(error)), reports)
+            raise
+        self.unwritten = list(write_all(audit, reports).values())
+        return audit
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -61,6 +70,10 @@ class AuditSession:
         items += session.genitems(parent)
         return (yield)
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.unwritten:
+            session.exitstatus = 2
+
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.audit is None:
             return
@@ -71,8 +84,15 @@ class AuditSession:
         terminalreporter.section("hindcheck")
         terminalreporter.line(f"{LABELS[digest.status]}  {plain(digest.headline)}")
         terminalreporter.line(digest.tally)
+        for error in self.unwritten:
+            terminalreporter.line(_sentence(error), red=True)
         if github.in_actions():
             with chdir(self.config.invocation_params.dir):
                 for line in github.annotations(self.audit):
                     terminalreporter.line(line)
-                github.write_summary(self.audit)
+
+
+def _sentence(error: AuditError) -> str:
+    from hindcheck.report.digest import plain
+
+    return f"hindcheck: {plain(error)}"

@@ -1,43 +1,57 @@
-"""An audit as one JSON object."""
+"""An audit as one JSON object. Undefined and infinite numbers become null, as JSON has neither."""
 
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
+
+import pandas as pd
 
 from hindcheck.auditing import Audit
 from hindcheck.findings import Finding
 from hindcheck.scores import Scored
 
+ROWS_AT_ONCE = 5000
 
-def to_json(audit: Audit) -> str:
-    """Undefined and infinite numbers become null, as JSON has neither."""
-    findings = [finding_as_json(finding) for finding in audit.findings]
-    scores = [row for scored in audit.scored for row in _score_rows(scored)]
-    report = {
-        "findings": findings,
-        "scores": scores,
-        "notes": list(audit.notes),
-        "runs": audit.runs,
-    }
-    # A CI runner would take "##[" in a name for the start of a command.
-    return json.dumps(report, allow_nan=False).replace("##[", "#\\u0023[")
+
+def to_json(audit: Audit) -> Iterator[str]:
+    """In pieces, since the scores of many series come to hundreds of megabytes."""
+    yield f'{{"findings": {_text([finding_as_json(each) for each in audit.findings])}, "scores": ['
+    batches = (rows for scored in audit.scored for rows in _score_rows(scored))
+    for number, rows in enumerate(batches):
+        yield ", " * bool(number) + _text(rows)[1:-1]
+    yield f'], "notes": {_text(list(audit.notes))}, "runs": {audit.runs}}}\n'
 
 
 def finding_as_json(finding: Finding) -> dict[str, Any]:
-    return asdict(finding) | {"effect": {k: _plain(float(v)) for k, v in finding.effect.items()}}
+    return vars(finding) | {
+        "location": finding.location and dict(vars(finding.location)),
+        "effect": {name: _plain(float(value)) for name, value in finding.effect.items()},
+    }
 
 
-def _score_rows(scored: Scored) -> Iterator[dict[str, Any]]:
+def _score_rows(scored: Scored) -> Iterator[list[dict[str, Any]]]:
     """The pooled row first. Its file tells apart two models of one name."""
-    about = {"file": scored.forecasts.file}
-    yield {name: _plain(value) for name, value in scored.pooled._asdict().items()} | about
+    file = scored.forecasts.file
+    yield [
+        {name: _plain(value) for name, value in scored.pooled._asdict().items()} | {"file": file}
+    ]
     for table in (scored.by_series, scored.by_horizon):
-        columns = {name: map(_plain, table[name].tolist()) for name in table if len(table)}
-        for row in zip(*columns.values(), strict=True):
-            yield dict(zip(map(str, columns), row, strict=True)) | about
+        for start in range(0, len(table), ROWS_AT_ONCE):
+            part = table[start : start + ROWS_AT_ONCE]
+            columns = {name: _values(part[name]) for name in part} | {"file": [file] * len(part)}
+            rows = zip(*columns.values(), strict=True)
+            yield [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _values(column: "pd.Series[Any]") -> list[Any]:
+    return [_plain(value) for value in column.tolist()]
 
 
 def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _text(value: object) -> str:
+    # A CI runner would take "##[" in a name for the start of a command.
+    return json.dumps(value, allow_nan=False).replace("##[", "#\\u0023[")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from hindcheck import wording
@@ -98,10 +99,11 @@ class Group(NamedTuple):
     def more(self) -> str:
         return f"Likewise {subjects(self.rest)}." if self.rest else ""
 
-    def fix_after(self, item: Item) -> str:
+    @property
+    def with_fixes(self) -> list[tuple[Item, str]]:
         """A fix that the next item shares is said once, after the last of them."""
-        following = self.items[self.items.index(item) + 1 :][:1]
-        return "" if following and following[0].fix == item.fix else item.fix
+        pairs = zip_longest(self.items, (item.fix for item in self.items[1:]))
+        return [(item, "" if item.fix == following else item.fix) for item, following in pairs]
 
 
 class Count(NamedTuple):

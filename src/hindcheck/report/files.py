@@ -1,12 +1,16 @@
 """Reports on disk. The file's ending chooses the format."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from hindcheck.auditing import Audit
-from hindcheck.findings import AuditError
+from hindcheck.findings import AuditError, Finding, Status
+from hindcheck.report import github
 from hindcheck.report.as_json import to_json
 from hindcheck.report.markdown import to_markdown
+from hindcheck.writing import unwritable, write_text
 
 _OPENINGS = {
     ".html": b"<!doctype html>\n",
@@ -21,12 +25,16 @@ def report_path(name: str | PathLike[str]) -> Path:
     opening = _OPENINGS.get(path.suffix.lower())
     if opening is None:
         raise AuditError(f"A report's name ends in .html, .md or .json, and {path} does not.")
-    if path.is_file():
+    try:
+        if not path.is_file():
+            return path
         with path.open("rb") as file:
             head = file.read(1000)
-        ours = head.startswith(opening) and (opening != _OPENINGS[".html"] or b"hindcheck" in head)
-        if head and not ours:
-            raise AuditError(f"{path} exists and is not a report, so it is not overwritten.")
+    except OSError as error:
+        raise unwritable(path, error) from error
+    ours = head.startswith(opening) and (opening != _OPENINGS[".html"] or b"hindcheck" in head)
+    if head and not ours:
+        raise AuditError(f"{path} exists and is not a report, so it is not overwritten.")
     return path
 
 
@@ -37,10 +45,30 @@ def write_report(audit: Audit, name: str | PathLike[str], *, verbose: bool = Fal
         case ".html":
             from hindcheck.report.page import to_html
 
-            text = to_html(audit, verbose=verbose)
+            write_text(path, [to_html(audit, verbose=verbose)])
         case ".md":
-            text = to_markdown(audit, verbose=verbose)
+            write_text(path, [to_markdown(audit, verbose=verbose)])
         case _:
-            text = to_json(audit)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
+            write_text(path, to_json(audit))
+
+
+def write_all(
+    audit: Audit, reports: Iterable[Path], *, verbose: bool = False
+) -> dict[Path, AuditError]:
+    """The reports, and on GitHub the job summary. Returns those that failed, and why."""
+    writers: dict[Path, Callable[[Audit, Path], None]]
+    writers = {path: partial(write_report, verbose=verbose) for path in reports}
+    if summary := github.summary_path():
+        writers[summary] = github.write_summary
+    problems = {}
+    for path, write in writers.items():
+        try:
+            write(audit, path)
+        except AuditError as error:
+            problems[path] = error
+    return problems
+
+
+def refusal(subject: str, why: str) -> Audit:
+    """An audit that could not be done, to take the place of an earlier report."""
+    return Audit([Finding("input", Status.ERROR, subject, why)])

@@ -11,6 +11,7 @@ from hindcheck.auditing import Audit
 from hindcheck.findings import Finding, Location, Status
 from hindcheck.report.digest import Digest, Item, plain
 from hindcheck.report.markdown import to_markdown
+from hindcheck.writing import unwritable
 
 ANNOTATIONS = 10
 """GitHub shows no more than this for each level and step."""
@@ -53,17 +54,31 @@ def annotations(audit: Audit) -> list[str]:
     return lines
 
 
-def write_summary(audit: Audit) -> None:
-    if not (name := os.environ.get("GITHUB_STEP_SUMMARY")):
-        return
-    with Path(name).open("ab") as file:
-        ending = b"\n\nThe rest did not fit; the log has it.\n"
-        room = SUMMARY_BYTES - file.tell() - len(ending)
-        summary = f"\n{to_markdown(audit)}".encode()
-        if len(summary) <= room:
-            file.write(summary)
-        elif room > 0:
-            file.write(summary[:room].rpartition(b"\n")[0] + ending)
+def summary_path() -> Path | None:
+    name = os.environ.get("GITHUB_STEP_SUMMARY")
+    return Path(name) if name and in_actions() else None
+
+
+def write_summary(audit: Audit, path: Path) -> None:
+    """After what the step has already written there."""
+    summary, ending = (
+        f"\n{to_markdown(audit)}".encode(),
+        b"\n\nThe rest did not fit; see the log.\n",
+    )
+    before = None
+    try:
+        with path.open("ab") as file:
+            before = file.tell() if file.seekable() else 0
+            room = SUMMARY_BYTES - before - len(ending)
+            if len(summary) <= room:
+                file.write(summary)
+            elif room > 0:
+                file.write(summary[:room].rpartition(b"\n")[0] + ending)
+    except OSError as error:
+        if before is not None:
+            with suppress(OSError):
+                os.truncate(path, before)
+        raise unwritable(path, error) from error
 
 
 def _annotation(level: str, item: Item) -> str:

@@ -39,10 +39,10 @@ def _blocks(digest: Digest) -> Iterator[str]:
         yield f"Passed with nothing to add: {digest.quiet_passes}."
     if digest.audit.scored:
         scores = tables.score_rows(digest.audit.scored, digest.unfold)
-        rows = [
-            ["&emsp;" * row.is_detail + escape(row.cells[0]), *map(escape, row.cells[1:])]
-            for row in scores.rows
-        ]
+        rows = (
+            ["&emsp;" * is_detail + escape(name), *(cell.replace("<", "&lt;") for cell in figures)]
+            for (name, *figures), _, is_detail in scores.rows
+        )
         yield "### Scores"
         yield "Relative MAE below 1 beats the baseline."
         yield table(tables.HEADINGS, rows, right=range(1, 6))
@@ -56,7 +56,7 @@ def _blocks(digest: Digest) -> Iterator[str]:
 
 
 def _group(group: Group) -> Iterator[str]:
-    for item in group.items:
+    for item, fix in group.with_fixes:
         place = f" ({escape(item.aside)})" if item.aside else ""
         yield f"**{LABELS[item.status]}** `{group.rule}`: {escape(item.title)}{place}"
         yield escape(item.message)
@@ -64,7 +64,7 @@ def _group(group: Group) -> Iterator[str]:
             yield _code(item.source, "python")
         if item.reason:
             yield f"*Accepted:* {escape(item.reason)}"
-        elif fix := group.fix_after(item):
+        elif fix:
             yield f"*{'Next' if group.status is Status.NOT_CHECKED else 'Fix'}:* {escape(fix)}"
         if item.replay:
             yield _code(item.replay)

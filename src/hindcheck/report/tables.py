@@ -1,5 +1,6 @@
 """The scores as rows of text, for every format that people read."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -86,7 +87,7 @@ def _cells(label: str, score: Score) -> list[str]:
         _error(score.mae),
         _error(score.rmse),
         relative(score.relative_mae),
-        "-" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
+        "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
         score.outcome,
     ]
 
@@ -97,7 +98,7 @@ def _error(value: float) -> str:
 
 
 def relative(value: float) -> str:
-    return "-" if np.isnan(value) else f"{value:.3f}" if value < 1e6 else f"{value:.3g}"
+    return "-" if math.isnan(value) else f"{value:.3f}" if value < 1e6 else f"{value:.3g}"
 
 
 def _spread(name: str, table: pd.DataFrame, split: str) -> str:

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from typing import TextIO
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -23,14 +24,21 @@ EXPENDABLE_COLUMNS = ("RMSE", "Rows", "MAE", "p (Holm)")
 
 def show(audit: Audit, *, verbose: bool = False, file: TextIO | None = None) -> None:
     file = file or sys.stdout
-    console = Console(file=file, highlight=False)
+    console = _Console(file=file, highlight=False)
     # A log or a pipe has no width, and whole sentences can be searched.
     sized = file.isatty() or "COLUMNS" in os.environ
     page = _Page(console, min(console.width, READABLE_WIDTH) if sized else sys.maxsize)
-    lines = Text("\n").join(page.lines(Digest(audit, verbose)))
-    if os.environ.get("NO_COLOR"):
-        lines = Text(lines.plain)
-    console.print(lines, soft_wrap=True)
+    lines = page.lines(Digest(audit, verbose))
+    if console.color_system and not os.environ.get("NO_COLOR"):
+        while screenful := list(islice(lines, 1000)):
+            console.print(Text("\n").join(screenful), soft_wrap=True)
+    else:
+        file.writelines(f"{line.plain}\n" for line in lines)
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit 1, as if a check had failed.
 
 
 def _is_minor(group: Group) -> bool:
@@ -78,7 +86,7 @@ class _Page:
         yield from self.wrapped(title, style="bold")
 
     def group(self, group: Group) -> Iterator[Text]:
-        for item in group.items:
+        for item, fix in group.with_fixes:
             status = item.status
             head = Text.assemble(
                 (LABELS[status], "dim" if item.reason else COLOURS[status]),
@@ -95,7 +103,7 @@ class _Page:
                 yield Text.assemble((margin, "dim"), (code, "bold"))
             if item.reason:
                 yield from self.labelled("Accepted", item.reason)
-            elif fix := group.fix_after(item):
+            elif fix:
                 yield from self.labelled("Next" if status is Status.NOT_CHECKED else "Fix", fix)
             if item.replay:  # never wrapped, so that it can be copied
                 yield Text(f"    Replay: {plain(item.replay)}", "dim")
@@ -114,24 +122,24 @@ class _Page:
         return self.wrapped(Text.assemble((f"{label}: ", "bold"), plain(text)), 4)
 
     def scores(self, table: tables.ScoreTable) -> Iterator[Text]:
-        grid = [list(tables.HEADINGS)]
-        grid += [["  " * r.is_detail + plain(r.cells[0]), *r.cells[1:]] for r in table.rows]
-        widths = {column: max(cell_len(row[column]) for row in grid) for column in range(7)}
+        rows = [tables.Row(tables.HEADINGS), *table.rows]
+        names = ["  " * row.is_detail + plain(row.cells[0]) for row in rows]
+        widths = {n: max(len(row.cells[n]) for row in rows) for n in range(1, len(tables.HEADINGS))}
+        longest = max(map(cell_len, names))
+
+        def room_for_names() -> int:
+            return self.width - sum(widths.values()) - 2 * (len(widths) + 1)
+
         for heading in EXPENDABLE_COLUMNS:
-            if min(widths[0], 24) + sum(widths.values()) - widths[0] + 2 * len(widths) > self.width:
+            if room_for_names() < min(longest, 24):
                 del widths[tables.HEADINGS.index(heading)]
-        spare = self.width - sum(widths.values()) - 2 * len(widths)
-        widths[0] = max(5, widths[0] + min(spare, 0))
-        for cells, row in zip(grid, [tables.Row((), is_detail=True), *table.rows], strict=True):
-            line = Text(style="dim" if row.is_detail else "")
-            for column, width in widths.items():
-                is_result = column == len(cells) - 1
-                cell = Text(cells[column], OUTCOME_COLOURS.get(row.outcome, "") * is_result)
-                cell.truncate(width, overflow="ellipsis")
-                cell.align("left" if column == 0 or is_result else "right", width)
-                line.append("  ").append(cell)
-            line.rstrip()
-            yield line
+        width = max(5, min(longest, room_for_names()))
+        figures = "".join(f"  {{{column}:>{n}}}" for column, n in list(widths.items())[:-1])
+        for row, name in zip(rows, names, strict=True):
+            name = name if cell_len(name) <= width else f"{set_cell_size(name, width - 1)}…"
+            start = f"  {set_cell_size(name, width)}{figures.format(*row.cells)}  "
+            line = Text(start, "dim" if row.is_detail or row is rows[0] else "")
+            yield line.append(row.cells[-1], OUTCOME_COLOURS.get(row.outcome))
         for remark in table.remarks:
             yield from self.wrapped(remark, 2)
 
