@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.files import open_file, read_columns
-from hindcheck.probe.history import History
-from hindcheck.probe.tables import read_table
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.files import open_file, read_columns
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.tables import read_table
 from tests.probe.sample_data import make_frames
 
 PRICES = make_frames()["prices"]

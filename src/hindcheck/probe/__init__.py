@@ -1,4 +1,15 @@
-"""Find look-ahead by altering the future and running a pipeline again."""
+"""Find look-ahead by altering the future and running a pipeline again.
+
+`engine.probe` is the whole method. It calls on the other parts in this order:
+
+1. A `runner` runs the pipeline unaltered, as a control. `function` calls it in this process.
+   `script` has an `interpreter` run it in the user's Python, where `inside/` watches it.
+2. `data/` puts what it read on one timeline, and `forecasts/` finds its forecasts and the step at
+   which each was made.
+3. `cuts` chooses where to cut that timeline. The runner runs again with other data after each cut,
+   and `comparison` tells whether a forecast that was made by then has changed.
+4. If one has, `blame/` finds the guilty line. `verdicts` words the `result`.
+"""
 
 from collections.abc import Callable
 from typing import Any

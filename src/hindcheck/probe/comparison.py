@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hindcheck.probe.outputs import Output
-from hindcheck.probe.runner import Run, Timing
-from hindcheck.probe.times import Mask
+from hindcheck.arrays import Mask
+from hindcheck.probe.forecasts.outputs import Output
+from hindcheck.probe.forecasts.timing import Timing
+from hindcheck.probe.runner import Run
 
 
 @dataclass(frozen=True)

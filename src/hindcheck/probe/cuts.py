@@ -5,9 +5,9 @@ from itertools import cycle, zip_longest
 
 import numpy as np
 
-from hindcheck.probe.alter import Alteration, Style
-from hindcheck.probe.history import History
-from hindcheck.probe.times import Floats, Ints
+from hindcheck.arrays import Floats, Ints
+from hindcheck.probe.data.alter import Alteration, Style
+from hindcheck.probe.data.history import History
 
 _STYLES: tuple[Style, ...] = ("rise", "swing", "fall")
 _ODD_ROWS = 4  # of each kind

@@ -9,16 +9,16 @@ from functools import partial
 
 import numpy as np
 
+from hindcheck.arrays import Ints
 from hindcheck.findings import AuditError, Finding, Status
 from hindcheck.parallel import parallel_map
 from hindcheck.probe import verdicts
-from hindcheck.probe.alter import Alteration
+from hindcheck.probe.blame.locate import explain
 from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.cuts import plan
-from hindcheck.probe.locate import explain
+from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable, Run, RunFailed, Runner
-from hindcheck.probe.times import Ints
 from hindcheck.wording import listing
 
 _MOST_WORKERS = 8  # by default: each holds a copy of the user's model in memory

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.history import History
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.tables import read_table
+from hindcheck.probe.forecasts.matching import Matcher
+from hindcheck.probe.forecasts.outputs import Output, read_output
+from hindcheck.probe.forecasts.timing import Clock, DatedBy, Timing, Undated
 from hindcheck.probe.inside.memory import forgetting
 from hindcheck.probe.inside.places import is_users
 from hindcheck.probe.inside.seeds import seeded
 from hindcheck.probe.inside.sheets import to_sheet
 from hindcheck.probe.inside.tracer import Tracer
-from hindcheck.probe.matching import Matcher
-from hindcheck.probe.outputs import Output, read_output
-from hindcheck.probe.runner import DatedBy, Run, RunFailed, Runner, Timing, Watch
-from hindcheck.probe.tables import read_table
-from hindcheck.probe.timing import Clock, Undated
+from hindcheck.probe.runner import Run, RunFailed, Runner, Watch
 
 _TABLES = (pd.DataFrame, pd.Series, np.ndarray, list)
 

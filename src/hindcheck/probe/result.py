@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hindcheck.findings import Finding, Location, Status
+from hindcheck.probe.data.sources import shown
 from hindcheck.probe.inside.program import CELL
-from hindcheck.probe.sources import shown
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.history import History
-from hindcheck.probe.outputs import Output
-from hindcheck.probe.times import Ints
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.history import History
+from hindcheck.probe.forecasts.outputs import Output
+from hindcheck.probe.forecasts.timing import Timing
 
-DatedBy = Literal["origin", "target"]
 Watch = Mapping[str, Any]
 """Orders for `inside.tracer`."""
 
@@ -26,29 +23,6 @@ class RunFailed(AuditError):
 class Run:
     outputs: Mapping[str, Output]
     trace: Sequence[Mapping[str, Any]] = ()
-
-
-@dataclass(frozen=True)
-class Timing:
-    origins: Ints
-    """For each row of an output, the last step of the data that it may depend on."""
-    reason: str
-    if_targets: Ints | None = None
-    """Earlier origins, if it is not known whether the forecasts are dated by their targets."""
-    staggered: bool = False
-    """Whether each further column of a row may be made one step later than the last."""
-
-    def since(self, step: int, history: History) -> "Timing":
-        """Leave the forecasts that were made before a step unchecked."""
-        strict = self.origins if self.if_targets is None else self.if_targets
-        origins, strict = (np.where(strict < step, history.last, s) for s in (self.origins, strict))
-        reason = f"{self.reason}; those made before {history.label(step)} are left out"
-        return replace(
-            self,
-            origins=origins,
-            reason=reason,
-            if_targets=None if self.if_targets is None else strict,
-        )
 
 
 class Runner(Protocol):

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.candidates import Candidates, Sightings
-from hindcheck.probe.discovery import Discovery
-from hindcheck.probe.files import read_columns
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.files import read_columns
+from hindcheck.probe.data.sources import Sources, shown
+from hindcheck.probe.forecasts.candidates import Candidates, Sightings
+from hindcheck.probe.forecasts.discovery import Discovery
+from hindcheck.probe.forecasts.matching import Matcher
+from hindcheck.probe.forecasts.timing import Clock, DatedBy, Timing, Undated
 from hindcheck.probe.inside.places import VIEW
 from hindcheck.probe.interpreter import Interpreter
-from hindcheck.probe.matching import Matcher
 from hindcheck.probe.result import locate_in
-from hindcheck.probe.runner import DatedBy, Run, RunFailed, Runner, Timing, Watch
-from hindcheck.probe.sources import Sources, shown
-from hindcheck.probe.timing import Clock, Undated
+from hindcheck.probe.runner import Run, RunFailed, Runner, Watch
 from hindcheck.wording import listing
 
 Report = Mapping[str, Any]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.findings import AuditError, Finding, Status
-from hindcheck.probe.advice import Blame
+from hindcheck.probe.blame.advice import Blame
 from hindcheck.probe.comparison import Comparison
-from hindcheck.probe.history import History
+from hindcheck.probe.data.history import History
 from hindcheck.probe.result import Leak
 from hindcheck.probe.runner import Rerunnable, RunFailed, Runner
 from hindcheck.wording import count, listing, number

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hindcheck.probe.times import Floats
+from hindcheck.arrays import Floats
 from hindcheck.readers import numbers
 
 _MAGNITUDE = r"(?<=\d)[kKMB]$"  # left in place; the digits before it are what changes

@@ -6,25 +6,49 @@ a step or two from the probe, but it cannot raise a false alarm.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from hindcheck.arrays import Ints, Mask
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.history import History
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.history import History
+from hindcheck.probe.forecasts.matching import Match, Matcher, is_discrete
+from hindcheck.probe.forecasts.outputs import Output, differs
 from hindcheck.probe.inside import names
-from hindcheck.probe.matching import Match, Matcher, is_discrete
-from hindcheck.probe.outputs import Output, differs
-from hindcheck.probe.runner import DatedBy, Timing
-from hindcheck.probe.times import Ints, Mask
 from hindcheck.wording import count
 
 _LONGEST_LEAD = 400
+DatedBy = Literal["origin", "target"]
 Rerun = Callable[[Alteration], Output]
 
 
 class Undated(AuditError):
     """Nothing says when the forecasts were made. The message follows their name."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    origins: Ints
+    """For each row of an output, the last step of the data that it may depend on."""
+    reason: str
+    if_targets: Ints | None = None
+    """Earlier origins, if it is not known whether the forecasts are dated by their targets."""
+    staggered: bool = False
+    """Whether each further column of a row may be made one step later than the last."""
+
+    def since(self, step: int, history: History) -> "Timing":
+        """Leave the forecasts that were made before a step unchecked."""
+        strict = self.origins if self.if_targets is None else self.if_targets
+        origins, strict = (np.where(strict < step, history.last, s) for s in (self.origins, strict))
+        reason = f"{self.reason}; those made before {history.label(step)} are left out"
+        return replace(
+            self,
+            origins=origins,
+            reason=reason,
+            if_targets=None if self.if_targets is None else strict,
+        )
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle
 
-from hindcheck.probe.cells import as_numbers
+from hindcheck.arrays import Ints
+from hindcheck.probe.data.cells import as_numbers
+from hindcheck.probe.data.times import NO_TIME, as_dates
 from hindcheck.probe.inside.sheets import column_of
-from hindcheck.probe.times import NO_TIME, Ints, as_dates
 from hindcheck.readers import dates, numbers
 
 Changes = Mapping[Hashable, tuple[Ints, Any]]

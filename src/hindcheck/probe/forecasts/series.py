@@ -7,8 +7,8 @@ from itertools import islice, pairwise
 import numpy as np
 import pandas as pd
 
-from hindcheck.probe.history import History
-from hindcheck.probe.times import Floats, Ints
+from hindcheck.arrays import Floats, Ints
+from hindcheck.probe.data.history import History
 
 _PERIODS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Q": "quarter"}
 _MOST_SERIES, _MOST_TOTALLED = 2000, 200

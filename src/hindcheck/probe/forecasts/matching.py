@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
-from hindcheck.probe.history import History
+from hindcheck.arrays import Floats, Ints, Mask
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.tables import MOST_LEVELS
+from hindcheck.probe.forecasts.series import Series, by_name, columns, joined, totals
 from hindcheck.probe.inside import names
-from hindcheck.probe.series import Series, by_name, columns, joined, totals
-from hindcheck.probe.tables import MOST_LEVELS
-from hindcheck.probe.times import Floats, Ints, Mask
 
 _SPANS = (1, 5, 2, 3, 7, 10, 20, 4, 6, 12, 14, 21, 24, 30, 15, 22, 28, 60)
 _MOST_VALUES = 8_000_000  # that are compared with one set of actuals

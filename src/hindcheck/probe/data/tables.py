@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hindcheck.arrays import Floats, Ints
 from hindcheck.findings import AuditError
-from hindcheck.probe.cells import as_numbers, written_like
-from hindcheck.probe.times import NO_TIME, Floats, Ints, as_dates, find_times
+from hindcheck.probe.data.cells import as_numbers, written_like
+from hindcheck.probe.data.times import NO_TIME, as_dates, find_times
 from hindcheck.wording import count, listing
 
 MOST_LEVELS = 12

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from hindcheck.arrays import Floats, Ints
 from hindcheck.findings import AuditError
-from hindcheck.probe.tables import Table
-from hindcheck.probe.times import NO_TIME, Floats, Ints
+from hindcheck.probe.data.tables import Table
+from hindcheck.probe.data.times import NO_TIME
 from hindcheck.wording import when
 
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from hindcheck.probe.history import History
-from hindcheck.probe.tables import MOST_LEVELS, Table
-from hindcheck.probe.times import Floats, Mask
+from hindcheck.arrays import Floats, Mask
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.tables import MOST_LEVELS, Table
 
 Style = Literal["swing", "rise", "fall", "mirror"]
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hindcheck.arrays import Mask
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.changes import Site, Value
+from hindcheck.probe.blame.changes import Site, Value
 from hindcheck.probe.comparison import Comparison, compare
+from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.runner import Run, Runner, Watch
-from hindcheck.probe.times import Mask
 
 Suspect = list[tuple[Value, Mask]]
 """What one statement wrote, each time that it ran, with the rows to put back."""

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hindcheck.arrays import Floats, Ints, Mask
 from hindcheck.findings import AuditError
-from hindcheck.probe.history import History
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import as_dates
 from hindcheck.probe.inside import names
 from hindcheck.probe.inside.sheets import Columns, Sheet
-from hindcheck.probe.times import Floats, Ints, Mask, as_dates
 
 _ORIGIN = re.compile(r"(?i)origin|cutoff|as_?of|made|issue|forecast_(date|time)|reference")
 _BASELINE = re.compile(r"(?i)naive|baseline|persist|benchmark")

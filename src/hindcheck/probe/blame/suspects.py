@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hindcheck.probe.changes import Event, Past, Value, values_written
+from hindcheck.arrays import Floats, Mask
+from hindcheck.probe.blame.changes import Event, Past, Value, values_written
 from hindcheck.probe.comparison import Comparison
-from hindcheck.probe.history import History
+from hindcheck.probe.data.history import History
+from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.inside import names
-from hindcheck.probe.matching import Matcher
-from hindcheck.probe.times import Floats, Mask
 
 READS = re.compile(r"read_|loadtxt|genfromtxt|download\(|rename|\.columns ?=")
 FITS = re.compile(

@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from hindcheck.findings import AuditError
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.files import ParquetFile, TextFile, open_file
-from hindcheck.probe.history import History
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.files import ParquetFile, TextFile, open_file
+from hindcheck.probe.data.history import History
+from hindcheck.probe.data.tables import read_table
 from hindcheck.probe.inside.places import is_users
-from hindcheck.probe.tables import read_table
 from hindcheck.wording import listing
 
 _SYSTEM = re.compile(

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hindcheck.findings import AuditError
-from hindcheck.probe.history import History
+from hindcheck.probe.data.history import History
+from hindcheck.probe.forecasts.matching import Matcher
+from hindcheck.probe.forecasts.outputs import Output, find_actual, read_output, times_in
 from hindcheck.probe.inside import names
 from hindcheck.probe.inside.sheets import Columns, Sheet, rows_of
-from hindcheck.probe.matching import Matcher
-from hindcheck.probe.outputs import Output, find_actual, read_output, times_in
 
 Sightings = Mapping[tuple[Any, int], Mapping[str, Any]]
 """By a place in the program and how often it had been passed before. See `inside.sightings`."""

@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from hindcheck.probe import advice
-from hindcheck.probe.advice import Blame
-from hindcheck.probe.alter import Alteration
-from hindcheck.probe.changes import Event, Value
+from hindcheck.probe.blame import advice
+from hindcheck.probe.blame.advice import Blame
+from hindcheck.probe.blame.changes import Event, Value
+from hindcheck.probe.blame.experiments import Experiments, by_statement
+from hindcheck.probe.blame.suspects import FITS, PREDICTS, READS, Suspects
 from hindcheck.probe.comparison import Comparison
-from hindcheck.probe.experiments import Experiments, by_statement
+from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.inside import names
 from hindcheck.probe.result import locate_in
 from hindcheck.probe.runner import Runner
-from hindcheck.probe.suspects import FITS, PREDICTS, READS, Suspects
 
 _VALIDATES = re.compile(r"(validation_data|eval_set|valid_sets) ?=.*test", re.IGNORECASE)
 

@@ -8,15 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from hindcheck.arrays import Ints
 from hindcheck.findings import AuditError
 from hindcheck.probe.inside.sheets import to_times
 from hindcheck.readers import dates
-
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 NO_TIME = np.iinfo(np.int64).min
 _TIME_NAME = re.compile(r"(?i)^(ds|dt|t|ts|day|week|month|year|period|step)$|date|time|unix|epoch")

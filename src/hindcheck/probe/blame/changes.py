@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hindcheck.probe.history import History
+from hindcheck.arrays import Ints, Mask
+from hindcheck.probe.data.history import History
 from hindcheck.probe.inside.statements import RETURNED
-from hindcheck.probe.times import Ints, Mask
 
 Event = Mapping[str, Any]
 Site = tuple[str, int]
