@@ -60,9 +60,26 @@ def sort_order(*keys: NDArray[Any]) -> Ints | slice:
     for key in keys:
         key = key.view(np.int64)
         if ((key[1:] < key[:-1]) & ~decided).any():
-            return np.lexsort([key.view(np.int64) for key in reversed(keys)])
+            return _lexical_order(keys)
         decided |= key[1:] > key[:-1]
     return slice(None)
+
+
+def _lexical_order(keys: tuple[NDArray[Any], ...]) -> Ints:
+    """Ranks and the row number, packed into one integer, sort several times faster than keys."""
+    used = row_bits = len(keys[0]).bit_length()
+    packed = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        rank, distinct = ranks(key)
+        if (used := used + (len(distinct) - 1).bit_length()) > 63:
+            return np.lexsort([key.view(np.int64) for key in reversed(keys)])
+        packed *= len(distinct)
+        packed += rank
+    packed <<= row_bits
+    packed += np.arange(len(packed))
+    packed.sort()
+    packed &= (1 << row_bits) - 1
+    return packed
 
 
 def kept(rows: Mask, *columns: NDArray[Any]) -> list[NDArray[Any]]:
@@ -72,7 +89,16 @@ def kept(rows: Mask, *columns: NDArray[Any]) -> list[NDArray[Any]]:
 
 def ranks(values: NDArray[Any]) -> tuple[Ints, Ints]:
     """The rank of each value among the distinct ones, and those in order, as whole numbers."""
-    codes, distinct = pd.factorize(values.view(np.int64), sort=True)  # hashing beats np.unique
+    values = values.view(np.int64)
+    falls = values[1:] < values[:-1]
+    if not falls.any():
+        first = changes(values)
+        return first.cumsum() - 1, values[first]
+    period = int(falls.argmax()) + 1
+    if len(values) % period == 0 and (values.reshape(-1, period) == values[:period]).all():
+        codes, distinct = ranks(values[:period])  # series that share all their dates
+        return np.tile(codes, len(values) // period), distinct
+    codes, distinct = pd.factorize(values, sort=True, size_hint=1024)  # hashing beats np.unique
     return codes.astype(np.int64, copy=False), distinct
 
 
@@ -204,26 +230,45 @@ class Timeline:
     def __init__(self, group: Ints, time: Times) -> None:
         self._group, self._time = group, time
         rank, self._calendar = ranks(time)
-        self._keys = self._key(group, rank + 1)
-
-    def _key(self, group: Ints, dates_so_far: Ints) -> Ints:
-        return group * (len(self._calendar) + 1) + dates_so_far
+        self._width = len(self._calendar) + 1
+        self._keys: NDArray[Any] = group * self._width + rank + 1
+        # Where groups share their dates, a table of every answer is small, and beats a search.
+        size = (group.max(initial=0) + 2) * self._width
+        self._tabled = size <= 8 * len(group)
+        if self._tabled:
+            table = np.full(size, -1, dtype=np.int32)
+            table[self._keys] = np.arange(len(group), dtype=np.int32)
+            by_group = table.reshape(-1, self._width)
+            self._keys = np.maximum.accumulate(by_group, axis=1, out=by_group).ravel()
 
     def latest(self, group: Ints, time: Times) -> Ints:
         """The group's last row at or before each time, or -1."""
-        if not len(self._keys):
+        if not len(self._time):
             return np.full(len(time), -1)
-        rank, distinct = ranks(time)
-        keys = self._key(group, np.searchsorted(self._calendar, distinct, "right")[rank])
+        own = np.array_equal(time.view(np.int64), self._time.view(np.int64))
+        if own and np.array_equal(group, self._group) and changes(group, time).all():
+            return np.arange(len(time))
+        keys, distinct = ranks(time)
+        np.searchsorted(self._calendar, distinct, "right").take(keys, out=keys, mode="clip")
+        keys += group * self._width
+        if self._tabled:
+            keys[:] = self._keys.take(keys, mode="clip")  # both ends of the table hold -1
+            return keys
         row = np.searchsorted(self._keys, keys, "right") - 1
         return np.where((row >= 0) & (self._group[row] == group), row, -1)
 
     def exactly(self, group: Ints, time: Times) -> Ints:
         """The group's row at each time, or -1."""
         row = self.latest(group, time)
-        return np.where(self._time[row] == time, row, -1) if len(self._keys) else row
+        if len(self._time):
+            row[self._time[row] != time] = -1
+        return row
 
 
 def pick(values: Floats, rows: Ints) -> Floats:
     """`values[rows]`, with NaN where a look-up gave -1."""
-    return np.append(values, np.nan).take(rows)
+    if not len(values):
+        return np.full(len(rows), np.nan)
+    picked = values.take(rows)
+    picked[rows < 0] = np.nan
+    return picked

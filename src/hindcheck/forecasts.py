@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hindcheck.arrays import (
     Floats,
@@ -30,7 +30,7 @@ Kind = Literal["level", "return"]
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class History(Memo):
     """Every known actual, one for each series and time, sorted by both."""
 
     series: Ints
@@ -108,21 +108,22 @@ class Sample(Memo):
             raise AuditError("The table of forecasts has no rows.")
         series, names = _series_codes(rows)
         origin, target = _times(rows["origin"]), _times(rows["target"])
-        horizon = np.broadcast_to(np.asarray(rows.get("horizon", 1), dtype=np.int64), len(rows))
+        horizon = np.asarray(rows.get("horizon", 1), dtype=np.int64)
+        horizon = np.broadcast_to(horizon if np.ptp(horizon) else horizon.max(), len(rows))
         order = sort_order(series, horizon, target, origin)
-        series, origin, target, horizon = (a[order] for a in (series, origin, target, horizon))
+        series, origin, target = (column[order] for column in (series, origin, target))
+        horizon = _chosen(horizon, order)
         given = {
             name: _numbers(rows[name], name)[order] for name in ("actual", "last") if name in rows
         }
 
         if history is not None:
-            codes = (
-                names.get_indexer(pd.Index(history["series"]))
-                if "series" in rows
-                else np.zeros(len(history))
-            )
+            codes = np.zeros(len(history), dtype=np.int64)
+            if "series" in rows:
+                theirs = pd.Categorical(history["series"])
+                codes = np.append(names.get_indexer(theirs.categories), -1)[theirs.codes]
             times, values = _times(history["time"]), _numbers(history["value"], "history")
-            known = History.of(codes.astype(np.int64), times, values, separate=True)
+            known = History.of(codes, times, values, separate=True)
         elif "actual" in given:
             known = _gather_history(series, origin, target, given)
         else:
@@ -130,7 +131,7 @@ class Sample(Memo):
 
         actual = given["actual"] if "actual" in given else known.at(series, target)
         if kind == "return":
-            last = np.zeros(len(rows))
+            last = np.broadcast_to(0.0, len(rows))
         elif "last" in given:
             last = given["last"]
         else:
@@ -146,7 +147,8 @@ class Sample(Memo):
         if rows.all():
             return self
         columns = ("series", "origin", "target", "horizon", "actual", "last")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        chosen: dict[str, Any] = {name: _chosen(getattr(self, name), rows) for name in columns}
+        return replace(self, **chosen)
 
     @property
     def dated(self) -> bool:
@@ -258,10 +260,19 @@ class Forecasts:
 def _series_codes(rows: pd.DataFrame) -> tuple[Ints, "pd.Index[Any]"]:
     if "series" not in rows:
         return np.zeros(len(rows), dtype=np.int64), pd.Index([""])
-    codes, names = pd.factorize(rows["series"], sort=True)
-    if (codes < 0).any():
-        raise AuditError(f"{np.count_nonzero(codes < 0)} rows name no series.")
-    return codes.astype(np.int64), pd.Index(np.asarray(names))
+    labels = pd.Categorical(rows["series"])
+    if unnamed := np.count_nonzero(labels.codes < 0):
+        raise AuditError(f"{unnamed} rows name no series.")
+    codes = labels.codes.astype(np.int64)
+    used = np.bincount(codes, minlength=len(labels.categories)) > 0
+    return codes if used.all() else (used.cumsum() - 1)[codes], labels.categories[used]
+
+
+def _chosen(column: NDArray[Any], rows: Mask | Ints | slice) -> NDArray[Any]:
+    """`column[rows]`. A constant that was broadcast stays so, and takes no memory."""
+    if isinstance(rows, slice) or column.strides != (0,):
+        return column[rows]
+    return column[: np.count_nonzero(rows) if rows.dtype == bool else len(rows)]
 
 
 def _times(column: "pd.Series[Any]") -> Times:

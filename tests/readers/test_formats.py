@@ -246,3 +246,13 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path, reading):
         file.truncate(201_000_000)
     with pytest.raises(AuditError, match="limit for this format is 200 MB"):
         reading(path)
+
+
+def test_line_ends_in_cells_survive_the_blocks_that_a_large_file_is_read_in(
+    walk, saved, reading, figures
+):
+    table = walk(rows=3000)
+    remark = "see\n" + "2024-01-02,1,2,x\n" * 50
+    path = saved(csv(table.assign(Remark=["none"] * 150 + [remark] * 2850)))
+    assert path.stat().st_size > 2 * 2**20
+    assert reading(path, horizon=1).figures == figures(table)

@@ -9,11 +9,11 @@ from hindcheck.arrays import Ints, Times
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import History
 from hindcheck.readers import words as w
-from hindcheck.readers.calendar import DAY, on_one_clock
+from hindcheck.readers.calendar import DAY, distinct_times, on_one_clock
 from hindcheck.readers.columns import first_filled, likely_actuals, nearest, role
 from hindcheck.readers.keys import agree, group_codes, joined_labels
 from hindcheck.readers.rows import Rows
-from hindcheck.readers.table import Column, Table, about
+from hindcheck.readers.table import Column, Table, about, with_columns
 from hindcheck.readers.time_columns import date_column
 from hindcheck.readers.undated import give_dates
 from hindcheck.readers.words import holds, listed, squashed
@@ -35,9 +35,10 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
         if not found.values:
             _pair_by_row(rows, source, actuals, free)
             return None
-        known = found.values["date"].notna().to_numpy()
-        actuals = actuals.but(actuals.frame[known])
-    time = _align(rows, found.values["date"][known])
+        dates = found.values["date"]
+        if not (known := dates.notna().to_numpy()).all():
+            actuals, dates = actuals.but(actuals.frame[known]), dates[known]
+    time = _align(rows, dates)
     names = rows.frame["series"].cat.categories
     with about(actuals.name):
         if series is not None or len(names) == 1:
@@ -62,7 +63,7 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
         f"actuals from {listed(name for _, name in chosen)} in {actuals.name}, dated by "
         f"{listed(found.used)}."
     )
-    if absent := list(names.delete(np.unique(history.series))):
+    if absent := list(names.delete(history.series[history.runs.starts])):
         source.notes.append(f"{actuals.name} has no actuals for {listed(absent)}.")
     return history
 
@@ -83,12 +84,12 @@ def _align(rows: Rows, theirs: "Column | None" = None) -> Times:
     # One file may date a month by its first day and the other by its last.
     if monthly and not np.isin(times[0], times[-1]).all():
         times = [each.astype("datetime64[M]").astype(each.dtype) for each in times]
-    rows.frame = rows.frame.assign(**dict(zip(names, times, strict=False)))
+    rows.frame = with_columns(rows.frame, dict(zip(names, times, strict=False)))
     return times[-1]
 
 
 def _is_monthly(times: Times) -> bool:
-    gaps = np.diff(np.sort(pd.unique(times)))
+    gaps = np.diff(distinct_times(times))
     return times.dtype.kind == "M" and len(gaps) > 0 and bool(gaps.min() > 25 * DAY)
 
 

@@ -1,11 +1,12 @@
 """The times at which each series has a value, for counting steps between dates."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Ints, Runs, Timeline, Times, changes, kept, sort_order
+from hindcheck.arrays import Ints, Runs, Timeline, Times, changes, kept, ranks, sort_order
 from hindcheck.findings import AuditError
 from hindcheck.readers.table import Column
 
@@ -18,53 +19,70 @@ class Calendar:
     def __init__(self, series: Ints, time: Times, *, may_have_holes: bool = False) -> None:
         order = sort_order(series, time)
         series, time = series[order], time[order]
-        series, self.time = kept(changes(series, time), series, time)
-        self._timeline = Timeline(series, self.time)
-        gaps = np.diff(self.time)
-        self.gaps = gaps[np.diff(series) == 0]
+        self._series, self.time = kept(changes(series, time), series, time)
+        self._timeline = Timeline(self._series, self.time)
+        self._starts = changes(self._series)
         dated = time.dtype.kind == "M"
-        middle = len(self.gaps) // 2
-        self.step = np.partition(self.gaps, middle)[middle] if len(self.gaps) else dated * DAY or 1
-        starts = changes(series)
+        gaps = np.diff(self.time)
+        inner = gaps[~self._starts[1:]]
+        if len(inner):
+            inner.view(np.int64).partition(len(inner) // 2)
+        self.step = inner[len(inner) // 2] if len(inner) else dated * DAY or 1
+        self.holes = 0
         if may_have_holes and dated:
             # Longer than any weekend or run of holidays.
             longest = 3 * self.step if self.step > 6 * DAY else max(14 * self.step, 5 * DAY)
-            starts[1:] |= gaps > longest
-        self.holes = int(starts.sum() - changes(series).sum())
-        runs = Runs.of(starts.cumsum())
-        self._first, self._last = runs.spread(runs.starts), runs.spread(runs.ends)
-        self._series = series
+            self.holes = int(np.count_nonzero(inner > longest))
+            self._starts[1:] |= gaps > longest
+
+    @cached_property
+    def gaps(self) -> Times:
+        """From each time to the next of its series."""
+        return np.diff(self.time)[~changes(self._series)[1:]]
 
     def shift(self, series: Ints, time: Times, steps: int | Ints) -> Times:
         """The time that many steps later, or earlier if negative."""
         row = self._timeline.latest(series, time)
         between = self.time[row] != time
-        wanted = row + steps + (between & (np.asarray(steps) < 0))
-        reached = np.clip(wanted, self._first[row], self._last[row])
-        shifted = self.time[reached] + (wanted - reached) * self.step
-        outside = (row < 0) | (between & (row == self._last[row]) & (np.asarray(steps) > 0))
-        return np.where(outside, time + steps * self.step, shifted)
+        wanted = row + steps
+        wanted += between & (np.asarray(steps) < 0)
+        stretches = Runs.of(self._starts.cumsum(dtype=np.int32))
+        first, last = (stretches.spread(ends)[row] for ends in (stretches.starts, stretches.ends))
+        reached = np.clip(wanted, first, last, out=first)
+        shifted = self.time[reached]
+        beyond = np.flatnonzero(wanted != reached)
+        shifted[beyond] += (wanted[beyond] - reached[beyond]) * self.step
+        outside = (row < 0) | (between & (row == last) & (np.asarray(steps) > 0))
+        return np.where(outside, time + steps * self.step, shifted) if outside.any() else shifted
 
     def steps(self, series: Ints, start: Times, end: Times) -> Ints:
         """How many times lie after `start`, up to `end`."""
-        before = np.searchsorted(self._series, series) - 1
-        rows = [np.maximum(self._timeline.latest(series, t), before) for t in (start, end)]
-        return rows[1] - rows[0]
+        rows = [self._timeline.latest(series, time) for time in (start, end)]
+        for row in rows:
+            early = np.flatnonzero(row < 0)
+            row[early] = np.searchsorted(self._series, series[early]) - 1
+        return np.subtract(rows[1], rows[0], out=rows[1])
 
     def latest(self, series: Ints, time: Times) -> Times:
         """The last time at or before each, unless a later one may be missing."""
         row = self._timeline.latest(series, time)
         known = self.time[row]
-        if ((row < 0) | (known == time)).all():
+        if not len(between := np.flatnonzero((row >= 0) & (known != time))):
             return time
+        known, asked = known[between], time[between]
+        fresh = np.zeros(len(between), dtype=bool)
         if time.dtype.kind == "M" and self.step >= DAY and not has_weekends(self.time):
-            days = (each.astype("datetime64[D]") + DAY for each in (known, time))
+            days = (each.astype("datetime64[D]") + DAY for each in (known, asked))
             fresh = np.busday_count(*days) == 0
-        else:
-            fresh = np.zeros(len(time), dtype=bool)
         if np.count_nonzero(np.abs(self.gaps - self.step) <= self.step / 8) > 0.9 * len(self.gaps):
-            fresh |= time - known < self.step
-        return np.where((row >= 0) & fresh, known, time)
+            fresh |= asked - known < self.step
+        latest = time.copy()
+        latest[between[fresh]] = known[fresh]
+        return latest
+
+
+def distinct_times(times: Times) -> Times:
+    return ranks(times)[1].view(times.dtype)
 
 
 def has_weekends(times: Times) -> bool:
@@ -82,7 +100,7 @@ def on_one_clock(columns: list[Column]) -> list[Times]:
         (c.dt.tz_convert(zone).dt.tz_localize(None) if c.dt.tz else c).to_numpy("datetime64[ns]")
         for c in columns
     ]
-    distinct = [np.sort(pd.unique(times)) for times in local]
+    distinct = [distinct_times(times) for times in local]
     if any(
         (np.diff(times) < np.timedelta64(20, "h")).mean() > 0.1
         for times in distinct

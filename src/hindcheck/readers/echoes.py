@@ -8,7 +8,7 @@ from hindcheck.forecasts import Forecasts
 
 def correlations(left: Floats, right: Floats) -> Floats:
     """The correlation of `left` with `right` that many rows earlier, indexed by lag."""
-    size = 2 * len(left) + 2
+    size = 1 << (2 * len(left) + 1).bit_length()
     spectra = [np.fft.rfft(_trimmed(values), size) for values in (left, right)]
     return np.fft.irfft(spectra[0] * spectra[1].conj(), size) / max(1, len(left))
 

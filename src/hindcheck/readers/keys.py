@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Ints, Mask, changes
+from hindcheck.arrays import Floats, Ints, Mask, changes, kept
 from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.table import Column, Table
@@ -73,7 +73,7 @@ def _in_blocks(labels: Column) -> bool:
 
 
 def _repeats(table: Table, name: str, times: int) -> bool:
-    return table.frame[name].nunique() <= max(1, len(table.frame) / times)
+    return table.count_distinct(name) <= max(1, len(table.frame) / times)
 
 
 def joined_labels(table: Table, names: Sequence[str]) -> Column:
@@ -94,7 +94,7 @@ def joined_labels(table: Table, names: Sequence[str]) -> Column:
 def held_out(table: Table) -> tuple[str, Mask] | None:
     """Where a column marks rows as training or test: its name, and the rows to score."""
     for name in table.having("text"):
-        if w.MODEL_KEY(name) or w.SERIES(name) or table.frame[name].nunique() > 6:
+        if w.MODEL_KEY(name) or w.SERIES(name) or table.count_distinct(name) > 6:
             continue
         labels = table.labels(name)
         kinds = labels.cat.categories
@@ -111,20 +111,54 @@ def held_out(table: Table) -> tuple[str, Mask] | None:
 
 def group_codes(columns: Sequence[Column]) -> Ints:
     """A number for each distinct row, counted in order of appearance."""
-    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    codes, kinds = np.zeros(len(columns[0]), dtype=np.int64), 1
     for column in columns:
-        own, distinct = pd.factorize(column)
-        codes = pd.factorize(codes * (len(distinct) + 1) + own + 1)[0].astype(np.int64, copy=False)
-    return codes
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            own, size = column.cat.codes.to_numpy(), len(column.cat.categories) + 1
+        else:
+            own, distinct = pd.factorize(column, size_hint=1024)
+            size = len(distinct) + 1
+        if kinds * size > 2**62:
+            codes, kinds = pd.factorize(codes)[0], len(codes)
+        codes *= size
+        codes += own
+        kinds *= size
+    return pd.factorize(codes)[0].astype(np.int64, copy=False)
+
+
+def shared_rows(keys: Sequence[Column], labels: Column) -> tuple[Ints, Ints]:
+    """Each row's place if every label had a column of its own, and the first row at each place.
+
+    Repeated rows stay repeated, for the rules to find.
+    """
+    place = group_codes(keys) if keys else np.zeros(len(labels), dtype=np.int64)
+    cell = place * len(labels.cat.categories) + labels.cat.codes.to_numpy()
+    if not changes(np.sort(cell)).all():
+        place = group_codes([pd.Series(place), labels.groupby(cell).cumcount()])
+    return place, np.flatnonzero(changes(np.maximum.accumulate(place)))
+
+
+def rows_by_label(labels: Column) -> dict[str, Ints]:
+    codes = labels.cat.codes.to_numpy()
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.bincount(codes).cumsum()[:-1])
+    return {name: own for name, own in zip(labels.cat.categories, parts, strict=False) if len(own)}
+
+
+def placed(values: Floats, places: Ints, size: int) -> Floats:
+    column = np.full(size, np.nan)
+    column[places] = values
+    return column
 
 
 def agree(values: Floats, groups: Ints, tolerated: float = 0) -> bool:
     """Whether rows of one group hold one value, but for rounding and a share of the repeats."""
-    known = ~np.isnan(values)
-    values, groups = values[known], groups[known]
+    values, groups = kept(~np.isnan(values), values, groups)
     first = np.full(groups.max(initial=0) + 1, np.nan)
     first[groups[::-1]] = values[::-1]
-    differing = np.count_nonzero(~np.isclose(values, first[groups], rtol=1e-5, atol=1e-9))
+    expected = first[groups]
+    unequal = kept(values != expected, values, expected)
+    differing = np.count_nonzero(~np.isclose(unequal[0], unequal[1], rtol=1e-5, atol=1e-9))
     return bool(differing <= tolerated * (len(values) - np.count_nonzero(~np.isnan(first))))
 
 
@@ -137,10 +171,10 @@ def _needed(groups: Ints, spare: dict[str, Column]) -> list[str]:
     if (most := distinct(list(spare))) < 0.9 * len(groups):
         return []
     # Drop the least likely first: a verdict such as UP or DOWN also tells some rows apart.
-    kept = sorted(spare, key=lambda n: (w.SERIES(n) or w.MODEL_KEY(n), -spare[n].nunique()))
-    for name in list(kept):
+    chosen = sorted(spare, key=lambda n: (w.SERIES(n) or w.MODEL_KEY(n), -spare[n].nunique()))
+    for name in list(chosen):
         # Nor may a few true repeats be explained away by a column that happens to differ.
         slack = 0 if w.SERIES(name) else 0.1
-        if distinct([other for other in kept if other != name]) >= (1 - slack) * most:
-            kept.remove(name)
-    return [name for name in spare if name in kept]
+        if distinct([other for other in chosen if other != name]) >= (1 - slack) * most:
+            chosen.remove(name)
+    return [name for name in spare if name in chosen]

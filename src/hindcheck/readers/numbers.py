@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hindcheck.arrays import Floats
+from hindcheck.arrays import Floats, Mask
 from hindcheck.findings import AuditError
 
 MISSING = frozenset(
@@ -37,6 +37,13 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
+def are_missing(cells: pa.Array) -> Mask:
+    """`is_missing` for many trimmed cells, of which only the short ones need a look."""
+    missing = np.array(pc.less_equal(pc.utf8_length(cells), 8))
+    missing[missing] = [is_missing(cell) for cell in cells.filter(missing).to_pylist()]
+    return missing
+
+
 def is_number(cell: str) -> bool:
     return bool(PLAIN.fullmatch(cell) or ((match := _match(cell)) and _marks(match["digits"])))
 
@@ -45,7 +52,7 @@ def unit(cell: str) -> str | None:
     return match["unit"] if (match := _match(cell)) else None
 
 
-def parse_common(cells: Sequence[str], decimal: str) -> Floats:
+def parse_common(cells: "Sequence[str] | pa.Array", decimal: str) -> Floats:
     """Read at once the cells that are plain but for marks and brackets. The others are NaN."""
     thousands = "." if decimal == "," else ","
     bare = pc.utf8_trim(pa.array(cells, pa.string()), "[] ")

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from hindcheck.arrays import kept
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.readers import words as w
 from hindcheck.readers.actuals import join
 from hindcheck.readers.doubts import question
 from hindcheck.readers.formats import Source, Sources, keep_where, load
+from hindcheck.readers.formats.arrow import draining
 from hindcheck.readers.layouts import to_plain
 from hindcheck.readers.options import CheckOptions
 from hindcheck.readers.rows import Rows, typed_rows
@@ -89,15 +91,14 @@ def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
             _require_something_to_score(each)
             question(each, table.name, table.notes)
             _describe(each, table)
-            models = each.rows.models
-            found += each.forecasts((models.pop(0) for _ in range(len(models))), table.path)
+            found += each.forecasts(draining(each.rows.models), table.path)
     if not found:
         raise AuditError("it holds no forecasts, so there is nothing to score.")
     return found
 
 
 def _drop_empty_models(rows: Rows, table: Table) -> None:
-    if empty := [model.name for model in rows.models if np.isnan(model.point).all()]:
+    if empty := [model.name for model in rows.models if model.gaps == len(model.point)]:
         table.notes.append(f"{w.listed(empty)} has no forecasts to score.")
         rows.models = [model for model in rows.models if model.name not in empty]
 
@@ -119,9 +120,11 @@ def _require_something_to_score(reading: Reading) -> None:
     known = ~np.isnan(sample.actual)
     if not len(history.time):
         raise AuditError("its column of actuals is empty, so there is nothing to score.")
+    judged = known & (~np.isnan(sample.last) | (sample.target <= sample.origin))
     for model in reading.rows.models:
-        point = model.point[sample.table_order]
-        made = ~np.isnan(point)
+        if model.gaps < np.count_nonzero(judged):
+            continue
+        made = ~np.isnan(model.point)[sample.table_order]
         if not (made & known).any():
             targets = sample.target[made]
             raise AuditError(
@@ -129,12 +132,12 @@ def _require_something_to_score(reading: Reading) -> None:
                 f"score: they run from {when(targets.min())} to {when(targets.max())}, and the "
                 f"actuals from {when(history.time.min())} to {when(history.time.max())}."
             )
-        if not (made & known & (~np.isnan(sample.last) | (sample.target <= sample.origin))).any():
+        if not (made & judged).any():
             raise AuditError(
                 f"no actual is known at any origin of {model.name}, so no baseline can be built: "
                 "give the earlier actuals with --actuals."
             )
-    actual = sample.actual[known]
+    [actual] = kept(known, sample.actual)
     if len(actual) > 1 and np.ptp(actual) == 0:
         raise AuditError(f"the actual is {number(actual[0])} on every row: a constant series.")
     head = np.concatenate([actual[:5000], *(m.point[:5000] for m in reading.rows.models)])
@@ -158,8 +161,7 @@ def _describe(reading: Reading, table: Table) -> None:
     if options.start and reading.rows.date_name != "--start":
         table.notes.append("--start was not used: it dates undated rows by the --actuals file.")
     size = len(reading.rows.frame)
-    lacking = {m.name: np.count_nonzero(np.isnan(m.point)) for m in reading.rows.models}
-    if gaps := [f"{name} on {rows:,}" for name, rows in lacking.items() if rows]:
+    if gaps := [f"{model.name} on {model.gaps:,}" for model in reading.rows.models if model.gaps]:
         table.notes.append(f"of {size:,} rows, a forecast is missing for {w.listed(gaps)}.")
 
 

@@ -14,8 +14,8 @@ _CHANGE = Vocabulary("change delta diff")
 
 
 def changes_sign(values: Floats) -> bool:
-    known = values[~np.isnan(values)]
-    return bool(min(np.count_nonzero(known < 0), np.count_nonzero(known > 0)) > 0.1 * len(known))
+    known = np.count_nonzero(~np.isnan(values))
+    return bool(min(np.count_nonzero(values < 0), np.count_nonzero(values > 0)) > 0.1 * known)
 
 
 def look_like_returns(sample: Sample, forecast: Floats, *, named: bool) -> bool:

@@ -2,20 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Ints, Mask, Times, pick
+from hindcheck.arrays import Floats, Ints, Mask, Times
 from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.bounds import medians
 from hindcheck.readers.columns import Columns, assign, role
-from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
+from hindcheck.readers.keys import (
+    Keys,
+    agree,
+    find_keys,
+    group_codes,
+    held_out,
+    joined_labels,
+    placed,
+    rows_by_label,
+    shared_rows,
+)
 from hindcheck.readers.numbers import is_number
-from hindcheck.readers.table import Table, text
+from hindcheck.readers.table import Table, text, with_columns
 from hindcheck.readers.time_columns import TimeColumns, time_columns
 from hindcheck.readers.words import listed, squashed
 
@@ -29,6 +40,11 @@ class Model:
     quantiles: dict[float, Floats]
     probability_up: Floats | None = None
     is_baseline: bool = False
+
+    @cached_property
+    def gaps(self) -> int:
+        """How many rows it has no forecast for."""
+        return int(np.count_nonzero(np.isnan(self.point)))
 
     def map(self, change: Callable[[Floats], Floats], **fields: Any) -> Self:
         up = None if self.probability_up is None else change(self.probability_up)
@@ -71,6 +87,8 @@ class Rows:
         missing = np.ones(len(self.frame), dtype=bool)
         for model in self.models:
             missing &= np.isnan(model.point)
+            if not missing.any():
+                break
         return ~missing
 
     @property
@@ -92,9 +110,10 @@ def typed_rows(table: Table, actuals: Table | None) -> list[Rows]:
     keys = find_keys(table, used, list(times.values.values()) if dated else [], actual)
     _describe(table, times, columns, keys)
 
-    frame = pd.DataFrame({"series": joined_labels(table, keys.series), **times.values}, copy=False)
+    cells: dict[str, Any] = {"series": joined_labels(table, keys.series), **times.values}
     if actual is not None:
-        frame["actual"] = actual
+        cells |= {"actual": actual, **{f"earlier {n}": table.numbers(n) for n in columns.earlier}}
+    frame = pd.DataFrame(cells, copy=False)
     labels = joined_labels(table, keys.model)
     if not dated:
         frame["date"] = _row_numbers(table, frame, labels)
@@ -107,22 +126,20 @@ def typed_rows(table: Table, actuals: Table | None) -> list[Rows]:
         )
         models = [model.map(lambda values: np.where(scored, values, np.nan)) for model in models]
     labelling = table.having("text") + table.having("number", w.SERIES.is_all_of)
-    distinct = {name: table.frame[name].dropna().unique() for name in labelling}
-    constants = {name: text(cells[0]) for name, cells in distinct.items() if len(cells) == 1}
+    constant = [name for name in labelling if table.count_distinct(name) == 1]
+    constants = {name: text(table.frame[name].dropna().iloc[0]) for name in constant}
     date_name = listed(times.names.get("date") or times.names.get("origin", []))
     rows = Rows(frame, models, columns, keys, date_name, constants)
-    for name in columns.earlier if actual is not None else ():
-        frame[f"earlier {name}"] = table.numbers(name)
 
-    placed = frame[[*times.values]].notna().all(axis=1).to_numpy()
-    if keys.series:
-        placed = placed & (frame["series"] != "").to_numpy()
-    if not placed.all():
-        lacking = f"{(~placed).sum():,} rows lack their {' or '.join(times.used + keys.series)}"
-        if (rows.forecast & ~placed).sum() > rows.forecast.sum() / 4:
+    lost = np.array(frame["series"] == "") if keys.series else np.zeros(len(frame), dtype=bool)
+    for values in times.values.values():
+        lost |= values.isna().to_numpy()
+    if lost.any():
+        lacking = f"{lost.sum():,} rows lack their {' or '.join(times.used + keys.series)}"
+        if (rows.forecast & lost).sum() > rows.forecast.sum() / 4:
             raise AuditError(f"{lacking}, too many to leave out.")
         table.notes.append(f"{lacking} and were left out.")
-        rows, labels = rows.take(placed), labels[placed].cat.remove_unused_categories()
+        rows, labels = rows.take(~lost), labels[~lost].cat.remove_unused_categories()
     return list(_by_model(rows, labels, table)) if keys.model else [rows]
 
 
@@ -158,12 +175,9 @@ def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Ro
             "if it names series, say --series."
         )
     frame = rows.frame
-    place = ["series", "date", "origin", "window_start", "horizon"]
-    cell = group_codes([frame[name] for name in place if name in frame])
-    repeat = labels.groupby([cell, labels], observed=True).cumcount()
-    shared = group_codes([pd.Series(cell), repeat])
-    size = int(shared.max()) + 1
-    members = labels.groupby(labels, observed=True, sort=False).indices
+    keys = [n for n in ("series", "date", "origin", "window_start", "horizon") if n in frame]
+    shared, first = shared_rows([frame[name] for name in keys], labels)
+    size, members = len(first), rows_by_label(labels)
 
     def named(label: Any, model: Model) -> dict[str, Any]:
         name = f"{rows.keys.model[0]} {label}" if is_number(str(label)) else str(label)
@@ -174,16 +188,18 @@ def _by_model(rows: Rows, labels: "pd.Series[Any]", table: Table) -> Iterator[Ro
     sparse = size * len(members) > max(4 * len(frame), 1_000_000)
     if sparse or ("actual" in frame and not agree(frame["actual"].to_numpy(), shared)):
         for label, own in members.items():
-            part = rows.take(np.asarray(own))
+            part = rows.take(own)
             yield replace(part, models=[replace(m, **named(label, m)) for m in part.models])
         return
     models = []
     for label, own in members.items():
-        source = np.full(size, -1)
-        source[shared[own]] = np.arange(len(own))
-        spread = partial(pick, rows=source)
-        models += [m.map(spread, **named(label, m)) for m in rows.take(np.asarray(own)).models]
-    yield replace(rows, frame=frame.groupby(shared, sort=False).first(), models=models)
+        spread = partial(placed, places=shared[own], size=size)
+        models += [m.map(itemgetter(own)).map(spread, **named(label, m)) for m in rows.models]
+    # Where one model's row lacks the actual, another's may have it.
+    gappy = frame[[name for name in frame if name not in keys and frame[name].hasnans]]
+    filled = gappy.groupby(shared).first().items() if gappy.size else ()
+    frame = with_columns(frame.iloc[first], {str(n): column.to_numpy() for n, column in filled})
+    yield replace(rows, frame=frame, models=models)
 
 
 def _describe(table: Table, times: TimeColumns, columns: Columns, keys: Keys) -> None:

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +10,8 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hindcheck.arrays import Floats, pick
 from hindcheck.findings import AuditError
@@ -21,6 +23,8 @@ Column: TypeAlias = "pd.Series[Any]"
 Content = Literal["number", "date", "text", "empty"]
 
 SAMPLED_CELLS = 200
+LARGEST = 1e150
+"""Beyond this, squared errors are infinite too."""
 
 
 class FileError(AuditError):
@@ -52,12 +56,16 @@ class Table:
     side_by_side: str | None = None
     """The column that names the series which the file held side by side."""
     usual_decimal: str | None = None
+    _labels: dict[str, Column] = field(default_factory=dict, init=False)
 
     def but(self, frame: pd.DataFrame | None = None, **options: Any) -> Self:
         """The table with other cells, or with options filled in where the user gave none."""
         open_ = {name: value for name, value in options.items() if not getattr(self.options, name)}
         cells = self.frame if frame is None else frame
-        return replace(self, frame=cells, options=replace(self.options, **open_))
+        other = replace(self, frame=cells, options=replace(self.options, **open_))
+        if frame is None:
+            other.contents, other._labels = self.contents, self._labels
+        return other
 
     @property
     def columns(self) -> list[str]:
@@ -66,16 +74,17 @@ class Table:
     def named(self, *names: str) -> str | None:
         """The column with the first of these names, in any case and punctuation."""
         for name in names:
-            for same in (str, squashed):
-                if found := [c for c in self.columns if same(c) == same(name) != ""]:
-                    return found[0]
+            if found := name if name in self.frame else self._by_spelling.get(squashed(name)):
+                return found
         return None
 
     def find(self, name: str) -> str | None:
         """The column that a user means: `Close` will do for `Close AAPL`."""
+        if exact := self.named(name):
+            return exact
         longer = [column for column in self.columns if holds(column, name)]
         starting = [c for c in longer if words(c)[0] == words(name)[0]]
-        return self.named(name) or (starting[0] if len(starting) == 1 else None)
+        return starting[0] if len(starting) == 1 else None
 
     def require(self, name: str, option: str) -> str:
         if column := self.find(name):
@@ -93,13 +102,21 @@ class Table:
 
     def labels(self, name: str) -> Column:
         """Any column as categories of trimmed text, in order of appearance. Empty cells are ""."""
-        codes, cells = _distinct(self.frame[name])
-        cells = [unicodedata.normalize("NFKC", cell) for cell in cells]
-        if codes.min(initial=0) < 0:
-            cells.append("")
-        merged, texts = pd.factorize(np.array(cells, dtype=object))
-        column = pd.Categorical.from_codes(merged[codes], pd.Index(texts), validate=False)
-        return pd.Series(column, self.frame.index)
+        if name not in self._labels:
+            codes, distinct = _distinct(self.frame[name])
+            cells = [unicodedata.normalize("NFKC", cell) for cell in distinct.to_pylist()]
+            if codes.min(initial=0) < 0:
+                cells.append("")
+            merged, texts = pd.factorize(np.array(cells, dtype=object))
+            labels = pd.Categorical.from_codes(merged, pd.Index(texts))[codes]
+            self._labels[name] = pd.Series(labels, self.frame.index)
+        return self._labels[name]
+
+    def count_distinct(self, name: str) -> int:
+        column = self.frame[name]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return int(np.count_nonzero(np.bincount(column.cat.codes.to_numpy() + np.int64(1))[1:]))
+        return column.nunique()
 
     def numbers(self, name: str) -> Floats:
         column = self.frame[name]
@@ -109,9 +126,9 @@ class Table:
             values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         else:
             values = self._parsed(name)
-        # Beyond this, squared errors are infinite too.
-        if (endless := np.abs(values) > 1e150).any():
-            raise AuditError(f"{name} is infinite {self._row(endless)}, so it cannot be scored.")
+        if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
+            where = self._row(np.abs(values) > LARGEST)
+            raise AuditError(f"{name} is infinite {where}, so it cannot be scored.")
         return values
 
     def times(self, name: str) -> Column:
@@ -123,29 +140,31 @@ class Table:
             column = column.dt.to_timestamp()
         if not pd.api.types.is_datetime64_any_dtype(column):
             codes, cells = _distinct(column)
-            known = np.array([len(c) > 8 or not numbers.is_missing(c) for c in cells], dtype=bool)
+            known = ~numbers.are_missing(cells)
             if not known.any():
                 raise AuditError(f"{name} holds no dates.")
             try:
-                parsed = dates.from_text(pd.Index(cells)[known], self.options.date_format)
+                parsed = dates.from_text(_index(cells)[known], self.options.date_format)
             except AuditError as error:
                 raise AuditError(f"in {name}, {error}") from error
-            rows = np.append(np.where(known, known.cumsum() - 1, -1), -1)[codes]
-            column = pd.Series(parsed.array.take(rows, allow_fill=True), column.index)
+            # The code -1 takes the last date, which is missing.
+            rows = np.append(np.where(known, known.cumsum() - 1, -1), -1)
+            column = pd.Series(parsed.array.take(rows, allow_fill=True)[codes], column.index)
         if column.min().year < 1700 or column.max().year > 2200:
             raise AuditError(f"{name} has dates outside the years 1700 to 2200.")
-        return pd.Series(column.dt.as_unit("ns"))
+        return column if column.dt.unit == "ns" else pd.Series(column.dt.as_unit("ns"))
 
     def _parsed(self, name: str) -> Floats:
         codes, cells = _distinct(self.frame[name])
         values = numbers.parse_common(cells, self._decimal)
         rest = np.flatnonzero(np.isnan(values))
-        for code in rest:
-            if (value := numbers.parse(cells[code], self._decimal)) is None:
+        odd = cells.take(rest).to_pylist()
+        for code, cell in zip(rest, odd, strict=True):
+            if (value := numbers.parse(cell, self._decimal)) is None:
                 where = self._row(codes == code)
-                raise AuditError(f"{name} holds {cells[code][:40]!r} {where}, which is no number.")
+                raise AuditError(f"{name} holds {cell[:40]!r} {where}, which is no number.")
             values[code] = value
-        if len(units := {unit for code in rest if (unit := numbers.unit(cells[code]))}) > 1:
+        if len(units := set(filter(None, map(numbers.unit, odd)))) > 1:
             raise AuditError(f"{name} mixes the units {listed(sorted(units))}.")
         return pick(values, codes)
 
@@ -160,6 +179,10 @@ class Table:
         return values.astype("Int64")
 
     @cached_property
+    def _by_spelling(self) -> dict[str, str]:
+        return {squashed(name): name for name in reversed(self.columns) if squashed(name)}
+
+    @cached_property
     def _decimal(self) -> str:
         if self.options.decimal:
             return self.options.decimal
@@ -171,6 +194,13 @@ class Table:
         return f"on data row {self.frame.index[int(np.argmax(rows))]}"
 
 
+def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """`assign`, which in pandas 2 copies every column."""
+    return pd.DataFrame(
+        {name: frame[name] for name in frame.columns} | dict(columns), frame.index, copy=False
+    )
+
+
 def text(cell: object) -> str:
     """A cell as it would be typed: 7.0 is 7."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
@@ -178,15 +208,21 @@ def text(cell: object) -> str:
     return str(cell).strip()
 
 
-def _distinct(column: Column) -> tuple[Any, list[str]]:
+def _distinct(column: Column) -> tuple[Any, pa.Array]:
     """Each row's code, -1 if it is empty, and the text of each code."""
-    codes, cells = pd.factorize(column)
-    distinct = np.asarray(cells, dtype=object).tolist()
-    return codes, [cell.strip() if isinstance(cell, str) else text(cell) for cell in distinct]
+    codes, cells = pd.factorize(column, size_hint=1024)
+    if isinstance(cells.dtype, pd.StringDtype):
+        texts = pa.chunked_array(pa.array(cells.array)).combine_chunks()
+        return codes, pc.utf8_trim_whitespace(texts)
+    return codes, pa.array(map(text, np.asarray(cells, dtype=object).tolist()), pa.large_string())
+
+
+def _index(cells: pa.Array) -> "pd.Index[str]":
+    return pd.Index(pd.arrays.ArrowStringArray(cells))
 
 
 def _sample(column: Column) -> list[str]:
-    cells = column.dropna()
+    cells = column.dropna() if column.hasnans else column
     spread = cells.iloc[:: max(1, len(cells) // SAMPLED_CELLS)].unique().tolist()
     return [cell for cell in map(text, spread) if not numbers.is_missing(cell)]
 

@@ -75,11 +75,10 @@ def date_column(table: Table) -> TimeColumns:
 
 def _candidates(table: Table) -> list[str]:
     """Columns of dates. One that is called a date is read as one, or the file is refused."""
-    clocks = table.having("text", lambda name: _is_clock(table, name))
     return (
         table.having("date")
         or table.having("number", _NUMBERED.is_all_of)
-        or table.having("text", lambda name: _NUMBERED.is_all_of(name) and name not in clocks)
+        or table.having("text", lambda n: _NUMBERED.is_all_of(n) and not _is_clock(table, n))
         or table.having("number", lambda name: name.startswith("index") and _is_epoch(table, name))
     )
 

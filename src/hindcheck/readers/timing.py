@@ -82,7 +82,7 @@ def place(rows: Rows, calendar: Calendar, options: CheckOptions) -> Timing:
         return _in_batches(series, targets, calendar, forecast, options.origin_every, horizon)
     if horizon > 1 and not by_origin and set(np.bincount(series[forecast])) <= {0, horizon}:
         return _in_batches(series, dates, calendar, forecast, "once", 1)
-    timing = _ahead(rows, calendar, np.full(len(frame), horizon), by_origin)
+    timing = _ahead(rows, calendar, np.broadcast_to(horizon, len(frame)), by_origin)
     note = f"read as forecasts {count(horizon, 'step')} ahead, {timing.note}"
     if not options.horizon:
         note += " (assumed: give --horizon or --origin-every if that is wrong)"
@@ -112,7 +112,8 @@ def _stated(rows: Rows, calendar: Calendar) -> Timing:
     frame, series, target = rows.frame, rows.series, rows.dates
     if "origin" in frame:
         made = frame["origin"].to_numpy()
-        origin = np.where(made < target, calendar.latest(series, made), made)
+        origin = calendar.latest(series, made)
+        origin = origin if origin is made else np.where(made < target, origin, made)
     else:
         origin = calendar.shift(series, frame["window_start"].to_numpy(), -1)
     horizon = calendar.steps(series, origin, target).clip(1)

@@ -102,7 +102,8 @@ def _hashable(column: Column) -> Column:
 def _without_padding(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Leave out empty rows, the header where it is repeated, and totals at the end."""
     empty = np.ones(len(frame), dtype=bool)
-    for name, column in frame.items():
+    # Numbers first: they are the quickest to show that no row is empty.
+    for name, column in sorted(frame.items(), key=lambda item: item[1].dtype.kind != "f"):
         blank = column.isna()
         if not pd.api.types.is_numeric_dtype(column) and column.dtype.kind != "M":
             blank |= column.isin(["", " ", name])

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from pyarrow import csv as arrow_csv
 
 from hindcheck.findings import AuditError
 from hindcheck.readers import numbers
+from hindcheck.readers.formats.arrow import to_frame
 from hindcheck.readers.formats.header import HEAD_ROWS, Row, find_header, usual_width
-from hindcheck.readers.formats.parquet import to_frame
 from hindcheck.readers.table import Table
 
 MAX_BYTES = 8_000_000_000
@@ -72,30 +72,31 @@ def _read_untidy(
     """For a file with lines of another length, or with words among its numbers."""
     ragged = _Ragged(separator, len(where["column_names"]))
     try:
-        columns = _parse(path, where, separator, types, ragged)
+        frame = to_frame(_parse(path, where, separator, types, ragged))
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
             raise UnicodeError from error
         raise AuditError(ragged.fault or f"it is not a readable table ({error}).") from error
     if ragged.remarks:
         notes.append(f"skipped {ragged.remarks} line(s) of text among or below the data.")
-    return to_frame(columns)
+    return frame
 
 
 def _parse(
     path: Path, where: dict[str, Any], separator: str, types: dict[str, Any], ragged: Any
-) -> Iterator[tuple[str, Any]]:
-    parsed = arrow_csv.read_csv(
+) -> pa.Table:
+    # Each column of each block has a fixed cost, so a wide file needs larger blocks.
+    block = max(2**20, 2**15 * len(where["column_names"]))
+    return arrow_csv.read_csv(
         path,
         # Arrow knows the number of a line only when it reads on one thread.
-        arrow_csv.ReadOptions(**where, use_threads=ragged is None),
+        arrow_csv.ReadOptions(**where, block_size=block, use_threads=ragged is None),
+        # Ignoring line ends in cells is faster, but then Arrow can invent rows without an error.
         arrow_csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, invalid_row_handler=ragged
         ),
         arrow_csv.ConvertOptions(column_types=types),
     )
-    columns = dict(zip(parsed.column_names, parsed.columns, strict=True))
-    return ((name, columns.pop(name)) for name in list(columns))
 
 
 class _Ragged:

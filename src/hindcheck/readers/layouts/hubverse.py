@@ -32,7 +32,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
     kinds = table.labels(kind).astype(str)
     names = kinds.where(kinds != "quantile", table.labels(level).astype(str))
     keys = [name for name in table.columns if name not in (kind, level, value)]
-    table = table.but(spread(table, keys, names, value))
+    table = table.but(spread(table, keys, names.astype("category"), value))
     if not (point := next((n for n in table.columns if re.fullmatch(r"0?\.50*", n)), None)):
         point = table.named(*_POINTS)
     if not point:

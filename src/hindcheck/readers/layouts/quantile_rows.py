@@ -13,7 +13,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
     levels = table.numbers(level)
     if not (rows := (levels > 0) & (levels < 1)).any():
         return None
-    table = table.but(table.frame[rows])
+    table = table if rows.all() else table.but(table.frame[rows])
     keys = [
         name
         for name in table.columns

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hindcheck.readers.table import Column, Table
+from hindcheck.readers.formats.limits import check_shape
+from hindcheck.readers.keys import placed, rows_by_label, shared_rows
+from hindcheck.readers.table import Column, Table, with_columns
 
 
 def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd.DataFrame:
@@ -23,16 +25,16 @@ def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd
         for new in renamed
     }
     repeated = common.iloc[np.tile(np.arange(rows), len(groups))]
-    return repeated.assign(**stacked, **{key: np.repeat(list(groups), rows)})
+    return with_columns(repeated, {**stacked, key: np.repeat(list(groups), rows)})
 
 
 def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.DataFrame:
-    """One column for each of `names`. Repeated rows stay repeated, for the rules to find."""
-    frame = table.frame[list(keys)]
-    by = [frame[key] for key in keys]
-    repeat = names.groupby([*by, names], dropna=False, observed=True).cumcount()
-    row = repeat.groupby([*by, repeat], dropna=False, observed=True, sort=False).ngroup()
-    cells = pd.DataFrame({"row": row, "name": names.astype(str), "value": table.numbers(values)})
-    wide = cells.pivot(index="row", columns="name", values="value")
-    first = ~row.duplicated()
-    return frame[first].assign(**{str(n): wide[n].to_numpy()[row[first]] for n in wide})
+    """One column for each of the labels in `names`, in alphabetical order."""
+    place, first = shared_rows([table.frame[key] for key in keys], names)
+    check_shape(len(first), len(names.cat.categories))
+    numbers = table.numbers(values)
+    wide = {
+        name: placed(numbers[own], place[own], len(first))
+        for name, own in sorted(rows_by_label(names).items())
+    }
+    return with_columns(table.frame.iloc[first][list(keys)], wide)
