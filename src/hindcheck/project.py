@@ -142,7 +142,7 @@ def _run(step: _Step) -> Audit:
         rule = "lookahead" if step.part == "probe" else "input"
         return Audit([Finding(rule, Status.ERROR, step.subject, str(error), "", step.location)])
     # Among several parts, a note has to say what it is about.
-    files = list({scored.forecasts.file: None for scored in part.scored})
+    files = list({scored.whole.file: None for scored in part.scored})
     about = files[0] if len(files) == 1 else step.subject
     known = tuple(f"{file}: " for file in (about, *files))
     notes = [note if note.startswith(known) else f"{about}: {note}" for note in part.notes]

@@ -1,163 +1,127 @@
 """Claims that set one model against another, or against the baseline."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from hindcheck import wording
-from hindcheck.arrays import Mask
-from hindcheck.claims.duels import Duel
+from hindcheck.claims.duels import Duel, Result
 from hindcheck.claims.metrics import METRICS
 from hindcheck.claims.verdict import Verdict, number
 from hindcheck.findings import Status
-from hindcheck.forecasts import Sample
-from hindcheck.scores import SIGNIFICANCE
 from hindcheck.stats import MIN_INDEPENDENT_ORIGINS
 
 _TOO_FEW = f"a test needs {MIN_INDEPENDENT_ORIGINS} origins whose targets do not overlap"
-
-
-class Result(NamedTuple):
-    """A duel with its corrected p-value."""
-
-    duel: Duel
-    p_holm: float
-    comparisons: int
-
-    @property
-    def rival(self) -> str:
-        baseline = self.duel.model.benchmark.title.partition(" (")[0]
-        return self.duel.rival.model if self.duel.rival else baseline
-
-    @property
-    def ahead(self) -> bool:
-        return self.duel.ahead_of(self.duel.rival_point) and not self.duel.identical
-
-    @property
-    def wins(self) -> bool:
-        return self.ahead and self.duel.test[0] < 0 and self.p_holm < SIGNIFICANCE
-
-    @property
-    def effect(self) -> dict[str, float]:
-        duel = self.duel
-        return {
-            "value": duel.value(duel.model.forecasts.point),
-            "rival_value": duel.value(duel.rival_point),
-            "rows": int(duel.rows.sum()),
-            "p_value": duel.test[1],
-            "p_holm": self.p_holm,
-            "comparisons": self.comparisons,
-        }
-
-    def __str__(self) -> str:
-        duel, effect = self.duel, self.effect
-        metric = METRICS[duel.metric]
-        ours, theirs = (number(effect[key], metric.is_share) for key in ("value", "rival_value"))
-        rows = f"{effect['rows']:,} rows"
-        if max(duel.sizes) > effect["rows"]:
-            rows = f"the {rows} that both forecast"
-        tested = "" if np.isnan(self.p_holm) else f" ({wording.p_value(duel.test[1])}"
-        if tested and self.comparisons > 1:
-            tested = f" ({wording.p_value(self.p_holm)}, counting {self.comparisons:,} comparisons"
-        return (
-            f"On {rows}, {duel.model.model} has {metric.title} {ours} against {theirs} for "
-            f"{self.rival}{tested and tested + ')'}."
-        )
+_WITHDRAW = "Withdraw the claim."
 
 
 def judge_beats(result: Result) -> Verdict:
-    duel = result.duel
+    duel, pair = result.duel, result.duel.pair
     if not duel.comparable:
-        return _incomparable(result, Status.FAIL)
+        return _incomparable(duel, Status.FAIL)
 
     def refuted(
         why: str, fix: str = "Say that no difference was shown, or test on more data."
     ) -> Verdict:
-        return Verdict(Status.FAIL, f"{why} {result}", fix, result.effect)
+        return _verdict(Status.FAIL, why, result, fix)
 
     if duel.identical:
-        return refuted("Contradicted: the two forecasts are identical.", "Withdraw the claim.")
+        return refuted("Contradicted: the two forecasts are identical.", _WITHDRAW)
     if not result.ahead:
-        return refuted("Contradicted.", "Withdraw the claim.")
+        return refuted("Contradicted.", _WITHDRAW)
     if np.isnan(result.p_holm):
         return refuted(f"Not supported: {_TOO_FEW}.")
     if not result.wins:
         return refuted("Not supported: the lead could be chance.")
-    if duel.rival is None:
+    if pair.rival is None:
         for metric in ("mae", "rmse"):
-            if not duel.ahead_of(duel.rival_point, metric):
+            if not duel.excess(pair.rival_point, metric) < 0:
                 why = f"Not supported: it loses by {METRICS[metric].title}."
                 return refuted(why, "Report both MAE and RMSE, and claim no skill.")
-        for name, weak in duel.model.benchmark.weak.items():
-            if duel.is_stronger(weak) and not duel.clearly_ahead_of(weak):
+        for name, weak in pair.model.benchmark.weak.items():
+            is_stronger = duel.excess(weak) > duel.excess(pair.rival_point)
+            if is_stronger and not duel.clearly_ahead_of(weak):
                 why = f"Not supported: it does not clearly beat {name}, which takes no skill."
                 return refuted(why, f"Compare the model with {name}.")
-    return Verdict(Status.PASS, f"Confirmed. {result}", effect=result.effect)
+    return _verdict(Status.PASS, "Confirmed.", result)
 
 
 def judge_best(results: Sequence[Result]) -> Verdict:
-    nearest_first = sorted((r for r in results if r.duel.comparable), key=_lead)
-    if nearest_first and not nearest_first[0].ahead and not nearest_first[0].duel.identical:
-        winner = nearest_first[0]
-        fix = f"Name {winner.rival} as the best, or withdraw the claim."
-        return Verdict(Status.FAIL, f"Contradicted. {winner}", fix, winner.effect)
+    nearest_first = _by_lead(results)
+    for result in nearest_first:
+        if not result.ahead and not result.duel.identical:
+            fix = f"Name {_rival(result.duel)} as the best, or withdraw the claim."
+            return _verdict(Status.FAIL, "Contradicted.", result, fix)
     for result in results:
         if not result.duel.comparable:
-            return _incomparable(result, Status.FAIL)
+            return _incomparable(result.duel, Status.FAIL)
     for result in nearest_first:
         if not result.wins:
             doubt = _TOO_FEW if np.isnan(result.p_holm) else "the lead could be chance"
-            doubt = f"{result.rival} is identical" if result.duel.identical else doubt
-            fix = f"Say that it cannot be told apart from {result.rival}."
-            message = f"True on these rows, but {doubt}. {result}"
-            return Verdict(Status.WARN, message, fix, result.effect)
-    message = f"Confirmed: it is significantly ahead of every rival. {nearest_first[0]}"
-    return Verdict(Status.PASS, message, effect=nearest_first[0].effect)
+            doubt = f"{_rival(result.duel)} is identical" if result.duel.identical else doubt
+            fix = f"Say that it cannot be told apart from {_rival(result.duel)}."
+            return _verdict(Status.WARN, f"True on these rows, but {doubt}.", result, fix)
+    confirmed = "Confirmed: it is significantly ahead of every rival."
+    return _verdict(Status.PASS, confirmed, nearest_first[0])
 
 
 def judge_does_not_beat(results: Sequence[Result]) -> Verdict:
-    best_first = sorted((r for r in results if r.duel.comparable), key=_lead, reverse=True)
+    best_first = _by_lead(results, reverse=True)
     for result in best_first:
         if result.wins:
-            return Verdict(
-                Status.FAIL, f"Contradicted. {result}", "Withdraw the claim.", result.effect
-            )
+            return _verdict(Status.FAIL, "Contradicted.", result, _WITHDRAW)
     for result in results:
         if not result.duel.comparable:
-            return _incomparable(result, Status.NOT_CHECKED)
+            return _incomparable(result.duel, Status.NOT_CHECKED)
         if result.ahead and np.isnan(result.p_holm):
-            return Verdict(Status.NOT_CHECKED, f"Not tested: {_TOO_FEW}. {result}")
-    message = f"Confirmed: no lead is significant. {best_first[0]}"
-    return Verdict(Status.PASS, message, effect=best_first[0].effect)
+            return _verdict(Status.NOT_CHECKED, f"Not tested: {_TOO_FEW}.", result)
+    return _verdict(Status.PASS, "Confirmed: no lead is significant.", best_first[0])
 
 
-def _lead(result: Result) -> float:
-    """How much more the rival loses, as a share of what the model loses."""
-    duel, model = result.duel, result.duel.model.forecasts
-    # Against a perfect rival, the differential is the model's own loss.
-    own = duel.differential(model.sample.actual)[duel.rows].mean()
-    return float(-duel.differential(duel.rival_point)[duel.rows].mean() / (own or 1))
+def _by_lead(results: Sequence[Result], reverse: bool = False) -> list[Result]:
+    comparable = (result for result in results if result.duel.comparable)
+    return sorted(comparable, key=lambda result: result.duel.lead, reverse=reverse)
 
 
-def _incomparable(result: Result, status: Status) -> Verdict:
-    duel = result.duel
-    assert duel.rival is not None
-    ours, theirs = (
-        horizons_of(sample, duel.scope.rows(sample))
-        for sample in (duel.model.forecasts.sample, duel.rival.forecasts.sample)
+def _rival(duel: Duel) -> str:
+    pair = duel.pair
+    return pair.rival.model if pair.rival else pair.model.benchmark.title.partition(" (")[0]
+
+
+def _verdict(status: Status, why: str, result: Result, fix: str = "") -> Verdict:
+    """`why`, and then the figures."""
+    duel, metric = result.duel, METRICS[result.duel.metric]
+    ours, theirs = (number(value, metric.is_share) for value in duel.values)
+    rows = f"{duel.shared:,} rows"
+    if max(duel.sizes) > duel.shared:
+        rows = f"the {rows} that both forecast"
+    counting = f", counting {result.comparisons:,} comparisons" * (result.comparisons > 1)
+    tested = "" if np.isnan(result.p_holm) else f" ({wording.p_value(result.p_holm)}{counting})"
+    message = (
+        f"{why} On {rows}, {duel.pair.model.model} has {metric.title} {ours} against {theirs} for "
+        f"{_rival(duel)}{tested}."
     )
+    effect = {
+        "value": duel.values[0],
+        "rival_value": duel.values[1],
+        "rows": duel.shared,
+        "p_value": result.p_value,
+        "p_holm": result.p_holm,
+        "comparisons": result.comparisons,
+    }
+    return Verdict(status, message, fix, effect)
+
+
+def _incomparable(duel: Duel, status: Status) -> Verdict:
+    model, rival = duel.pair.model, duel.pair.rival
+    assert rival is not None
+    ours, theirs = (duel.scope.horizons(side.sample) for side in (model, rival))
     cause = f" Their horizons are {ours} and {theirs}." if ours != theirs else ""
     return Verdict(
         status,
-        f"Not supported: {duel.model.model} and {result.rival} did not do the same task. Of their "
-        f"{duel.sizes[0]:,} and {duel.sizes[1]:,} forecasts, {duel.rows.sum():,} have the same "
+        f"Not supported: {model.model} and {rival.model} did not do the same task. Of their "
+        f"{duel.sizes[0]:,} and {duel.sizes[1]:,} forecasts, {duel.shared:,} have the same "
         f"series, origin, target and actual.{cause}",
         "Run both from the same origins, at the same horizons.",
-        {"rows": int(duel.rows.sum())},
+        {"rows": duel.shared},
     )
-
-
-def horizons_of(sample: Sample, rows: Mask) -> str:
-    steps = np.unique(sample.horizon[rows])
-    return f"{steps[0]} to {steps[-1]}" if len(steps) > 4 else ", ".join(map(str, steps)) or "none"

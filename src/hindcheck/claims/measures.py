@@ -1,28 +1,28 @@
 """Claims about one model alone: a stated figure, and the coverage of its intervals."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from hindcheck.arrays import floats
 from hindcheck.benchmark import OriginGroups
-from hindcheck.claims.duels import Scope
 from hindcheck.claims.kinds import Calibrated, Figure
 from hindcheck.claims.metrics import METRICS, Rows
+from hindcheck.claims.scope import Scope, part_of
 from hindcheck.claims.verdict import Verdict, number
 from hindcheck.findings import AuditError, Status
-from hindcheck.forecasts import Forecasts
 from hindcheck.scores import SIGNIFICANCE, Scored
 
 
-def judge_figure(claim: Figure, whole: Forecasts, scored: Scored, scope: Scope) -> Verdict:
+def judge_figure(claim: Figure, scored: Scored, scope: Scope) -> Verdict:
     metric = METRICS[claim.metric]
     # An author's RMSE covers every row with an actual, even one that has no baseline.
-    model = scored.forecasts if metric.needs_baseline else whole
+    model = scored.forecasts if metric.needs_baseline else scored.whole
     sample = model.sample
     baseline = scored.benchmark.baseline if metric.needs_baseline else sample.last
-    rows = scope.rows(sample) & ~np.isnan(sample.actual) & ~sample.repeated
+    rows = scope.rows(sample)
+    rows = rows[~np.isnan(sample.actual[rows]) & ~sample.repeated[rows]]
     value = metric.measure(
         Rows(sample.actual[rows], model.point[rows], sample.last[rows], baseline[rows])
     )
@@ -30,9 +30,9 @@ def judge_figure(claim: Figure, whole: Forecasts, scored: Scored, scope: Scope) 
         raise AuditError(f"The {metric.title} of {model.model} is undefined on these rows.")
     low, high = claim.bounds
     rounding = 1e-9 * abs(value)
-    effect = {"value": value, "low": low, "high": high, "rows": int(rows.sum())}
+    effect = {"value": value, "low": low, "high": high, "rows": len(rows)}
     measured = (
-        f"On {rows.sum():,} rows the {metric.title} of {model.model} is "
+        f"On {len(rows):,} rows the {metric.title} of {model.model} is "
         f"{number(value, metric.is_share)}, and the claim says {claim.stated}."
     )
     if low - rounding <= value <= high + rounding:
@@ -60,20 +60,21 @@ def coverage_test(claim: Calibrated, scored: Scored, scope: Scope) -> Coverage:
     if not set(ends) <= set(bands):
         has = f"it has {', '.join(map(str, bands))}" if bands else "it has none"
         raise AuditError(f"{model.model} needs the quantiles {ends[0]} and {ends[1]}, and {has}.")
-    lower, upper, actual = bands[ends[0]], bands[ends[1]], model.sample.actual
-    rows = scope.rows(model.sample) & ~np.isnan(lower + upper)
-    if not (count := int(rows.sum())):
+    lower, upper, rows = bands[ends[0]], bands[ends[1]], scope.rows(model.sample)
+    rows = rows[~np.isnan(lower[rows] + upper[rows])]
+    if not (count := len(rows)):
         raise AuditError(f"{model.model} gives no interval on these rows.")
-    inside = ((lower <= actual) & (actual <= upper))[rows]
-    groups = OriginGroups(model.sample.take(rows))
+    actual = model.sample.actual[rows]
+    inside = (lower[rows] <= actual) & (actual <= upper[rows])
+    groups = OriginGroups(part_of(model.sample, rows))
     _, margin, p_value = groups.test(floats(inside) - level, scored.test)
     # A run of hits has no variance of its own: it is never surer than independent rows would be.
     error = np.sqrt(level * (1 - level) / count)
     return Coverage(
         float(inside.mean()),
         count,
-        float(np.maximum(margin[0], special.ndtri(0.975) * error)),
-        float(np.maximum(p_value[0], 2 * special.ndtr(-abs(inside.mean() - level) / error))),
+        float(np.maximum(margin[0], NormalDist().inv_cdf(0.975) * error)),
+        float(np.maximum(p_value[0], 2 * NormalDist(0, error).cdf(-abs(inside.mean() - level)))),
     )
 
 

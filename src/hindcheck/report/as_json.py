@@ -32,7 +32,7 @@ def finding_as_json(finding: Finding) -> dict[str, Any]:
 
 def _score_rows(scored: Scored) -> Iterator[list[dict[str, Any]]]:
     """The pooled row first. Its file tells apart two models of one name."""
-    file = scored.forecasts.file
+    file = scored.whole.file
     yield [
         {name: _plain(value) for name, value in scored.pooled._asdict().items()} | {"file": file}
     ]

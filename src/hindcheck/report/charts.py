@@ -30,20 +30,20 @@ class Interval(NamedTuple):
 
 def of_model(scored: Scored) -> Iterator[Chart]:
     rows = _typical_line(scored)
-    if scored.forecasts.sample.kind == "level":
+    if scored.sample.kind == "level":
         yield levels(scored, rows)
     yield changes(scored, rows)
     if len(scored.benchmark.pooled.origins) >= stats.MIN_INDEPENDENT_ORIGINS:
         yield cumulative_loss(scored)
     for response in lags.responses(scored)[:1]:
-        yield lag_profile(response, len(scored.forecasts.sample.tracks) > 1)
-    if scored.forecasts.quantiles:
+        yield lag_profile(response, len(scored.sample.tracks) > 1)
+    if scored.whole.quantiles:
         yield calibration(scored)
 
 
 def _typical_line(scored: Scored) -> Ints:
     """Rows in time order, of the long series with the median relative MAE."""
-    sample, table = scored.forecasts.sample, scored.by_series
+    sample, table = scored.sample, scored.by_series
     code = sample.series[0]
     if len(table):
         long = table[2 * table["n"] > table["n"].max()].sort_values("relative_mae")
@@ -57,7 +57,7 @@ def _typical_line(scored: Scored) -> Ints:
 
 def _last(scored: Scored, line: Ints, most: int) -> tuple[Ints, str]:
     """The end of a line of forecasts, and words that say what that is."""
-    sample, rows = scored.forecasts.sample, line[-most:]
+    sample, rows = scored.sample, line[-most:]
     words = f"{'The last' if len(line) > most else 'All'} {wording.count(len(rows), 'target')}"
     words += wording.of_series(sample.name_of(rows[0]))
     words += " (a typical series)" * (len(scored.by_series) > 1)
@@ -75,7 +75,7 @@ def _time_axis(axes: Axes, times: Times) -> None:
 
 
 def levels(scored: Scored, line: Ints) -> Chart:
-    model, sample = scored.forecasts, scored.forecasts.sample
+    model, sample = scored.forecasts, scored.sample
     rows, which = _last(scored, line, POINTS)
     actual, time = sample.actual[rows], sample.target[rows]
     ours, free = (stats.r2(actual, v[rows]) for v in (model.point, scored.benchmark.baseline))
@@ -93,7 +93,7 @@ def levels(scored: Scored, line: Ints) -> Chart:
 
 
 def changes(scored: Scored, line: Ints) -> Chart:
-    model, sample = scored.forecasts, scored.forecasts.sample
+    model, sample = scored.forecasts, scored.sample
     rows, which = _last(scored, line, CLOSE_UP)
     match = stats.information_coefficient(sample.move[line], model.move[line])
     caption = (

@@ -194,7 +194,7 @@ class Digest:
     @cached_property
     def notes(self) -> list[Notes]:
         """By the files that they are about. What holds for several files is said once."""
-        files = {scored.forecasts.file for scored in self.audit.scored}
+        files = {scored.whole.file for scored in self.audit.scored}
         files |= {probe.finding.subject for probe in self.audit.probes}
         about: dict[str, dict[str, None]] = {}
         for note in self.audit.notes:

@@ -79,11 +79,11 @@ def _failure(audit: Audit, failed: Sequence[Finding]) -> str:
 def _skill(audit: Audit) -> str:
     """How the models did against their baselines, as the skill rule judged it."""
     judged = {(f.subject, f.location and f.location.file): f for f in audit.of("skill")}
-    models = [scored for scored in audit.scored if not scored.forecasts.is_baseline]
+    models = [scored for scored in audit.scored if not scored.whole.is_baseline]
     by_name = {name: finding for (name, _), finding in judged.items()}
     outcomes: Counter[str] = Counter()
     for scored in models:
-        finding = judged.get((scored.model, scored.forecasts.file)) or by_name.get(scored.model)
+        finding = judged.get((scored.model, scored.whole.file)) or by_name.get(scored.model)
         # A finding without a size means that another fault left nothing to measure.
         if not finding or not finding.effect or scored.pooled.outcome == "untested":
             outcomes["unchecked"] += 1

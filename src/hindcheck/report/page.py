@@ -71,7 +71,7 @@ def to_html(audit: Audit, *, verbose: bool = False) -> str:
 
 def _worth_drawing(audit: Audit) -> list[Scored]:
     """The best model, as claims rest on it; then those with a fault beyond a lack of skill."""
-    models = tables.ranked([scored for scored in audit.scored if not scored.forecasts.is_baseline])
+    models = tables.ranked([scored for scored in audit.scored if not scored.whole.is_baseline])
     faulty = {f.subject for f in audit.findings if f.status is Status.FAIL and f.rule != "skill"}
     return models[:1] + sorted(models[1:], key=lambda scored: scored.model not in faulty)
 

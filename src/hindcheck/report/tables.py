@@ -38,12 +38,8 @@ def labels(scores: Sequence[Scored]) -> dict[Scored, str]:
     uses = Counter(scored.model for scored in scores)
     return {
         scored: scored.model
-        + (
-            f" ({scored.forecasts.file})"
-            if uses[scored.model] > 1 and scored.forecasts.file
-            else ""
-        )
-        + (" (supplied baseline)" if scored.forecasts.is_baseline else "")
+        + (f" ({scored.whole.file})" if uses[scored.model] > 1 and scored.whole.file else "")
+        + (" (supplied baseline)" if scored.whole.is_baseline else "")
         for scored in scores
     }
 

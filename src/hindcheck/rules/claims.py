@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from hindcheck.findings import Finding, Status
-from hindcheck.forecasts import Forecasts
 from hindcheck.rules.per_model import NO_BASELINE
 from hindcheck.rules.registry import rule
 from hindcheck.rules.skill import NO_CREDIT
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 @rule("claim")
 def claim(
     claims: "Sequence[Claim]",
-    forecasts: Sequence[Forecasts] = (),
     scores: Sequence[Scored] = (),
     findings: Sequence[Finding] = (),
 ) -> Iterator[Finding]:
@@ -45,7 +43,7 @@ def claim(
 
     no_credit = objections(NO_CREDIT, Status.FAIL)
     no_baseline = objections(NO_BASELINE, Status.FAIL, Status.WARN)
-    judge = Judge(claims, forecasts, scores, no_credit, no_baseline)
+    judge = Judge(claims, scores, no_credit, no_baseline)
     for each in claims:
         if scores:
             outcome = vars(judge.verdict(each))
