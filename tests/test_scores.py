@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import simulated
-from hindcheck import AuditError, Forecasts, audit, stats
+from hindcheck import AuditError, Forecasts, Sample, audit, stats
 from hindcheck.scores import score
 
 seeds = st.integers(0, 10_000)
@@ -139,3 +141,35 @@ def test_no_baseline_sees_past_its_origin():
 def test_a_bad_table_is_refused_with_its_cause(spoil, cause):
     with pytest.raises(AuditError, match=cause):
         Forecasts.from_table("m", spoil(panel(0)))
+
+
+def test_pinball_is_the_mean_over_the_quantiles_that_are_given():
+    table = panel(0)
+    table[0.1], table[0.9] = table.forecast - 1, (table.forecast + 2).where(table.horizon == 1)
+    (scored,) = score([Forecasts.from_table("m", table)])
+    own = table[table.series == "B"]
+    losses = [stats.pinball_loss(own.actual, own[level], level) for level in (0.1, 0.9)]
+    assert scored.by_series.pinball[1] == pytest.approx(np.nanmean(losses))
+    assert np.isnan(score([Forecasts.from_table("m", panel(0))])[0].pooled.pinball)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.01])
+def test_an_audit_holds_the_arrays_of_one_model_at_a_time(gaps):
+    rng = np.random.default_rng(0)
+    values = simulated.prices(rng, 50_001)
+    sample = Sample.from_table(simulated.table(values, values[:-1], frequency="D"))
+    points = (simulated.noisy(rng, values[:-1], 0.5) for _ in range(10))
+    models = [
+        Forecasts.of(str(n), sample, np.where(rng.random(len(point)) < gaps, np.nan, point))
+        for n, point in enumerate(points)
+    ]
+
+    def peak(count):
+        tracemalloc.start()
+        audit(models[:count])
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    few, many = peak(2), peak(10)
+    assert (many - few) / 8 < values.nbytes / 2

@@ -1,7 +1,7 @@
 """Run every rule that the inputs at hand allow."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from hindcheck.findings import Finding, Status, exit_code
 from hindcheck.forecasts import Forecasts
 from hindcheck.rules import RULES, Rule
 from hindcheck.rules.per_model import ModelRule
-from hindcheck.scores import Scored, score, score_table
+from hindcheck.scores import Scored, by_sample, score, score_table
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
 
@@ -63,16 +63,11 @@ def audit(
     # The matrices here are too small to gain from threads, which stall when the cores are busy.
     with threadpool_limits(1):
         scores = score(forecasts, test=test, loss=loss)
-        scored_of = {scored.whole: scored for scored in scores}
         of_one_model = [rule for rule in chosen if isinstance(rule, ModelRule)]
-        for model in forecasts:
-            if len(model.sample) and not model.is_baseline:
-                own: dict[str, Any] = {"model": model}
-                if model in scored_of:
-                    # A copy, so that the arrays which the rules share are freed after each model.
-                    own["scored"] = replace(scored_of[model])
-                earlier = [each.finding for each in probes if each.finding.subject == model.model]
-                findings += _apply(of_one_model, inputs | own, earlier)
+        for model, scored in _in_turn(forecasts, scores):
+            own = {"model": model, "scored": scored} if scored else {"model": model}
+            earlier = [each.finding for each in probes if each.finding.subject == model.model]
+            findings += _apply(of_one_model, inputs | own, earlier)
         if forecasts:
             inputs |= {"forecasts": forecasts, "scores": scores}
         findings += _apply([r for r in chosen if r not in of_one_model], inputs, findings)
@@ -80,6 +75,20 @@ def audit(
     findings.sort(key=lambda f: (statuses.index(f.status), f.rule in names and names.index(f.rule)))
     runs = sum(each.runs for each in probes)
     return Audit(findings, scores, [*notes, *_rows_scored(scores)], runs, probes)
+
+
+def _in_turn(
+    forecasts: Sequence[Forecasts], scores: Sequence[Scored]
+) -> Iterator[tuple[Forecasts, Scored | None]]:
+    """Each model to be judged. What the rules work out for it is freed once it is of no use."""
+    scored_of = {scored.whole: scored for scored in scores}
+    for models in by_sample(m for m in forecasts if len(m.sample) and not m.is_baseline).values():
+        for model in models:
+            yield model, (scored := scored_of.get(model))
+            if scored:
+                scored.forget()
+        if scored:
+            scored.benchmark.forget()
 
 
 def _apply(rules: Iterable[Rule], inputs: dict[str, Any], earlier: list[Finding]) -> list[Finding]:
@@ -95,7 +104,7 @@ def _rows_scored(scores: Sequence[Scored]) -> list[str]:
     for scored in scores:
         benchmark = scored.benchmark
         dropped = "".join(f"; {n:,} dropped that {why}" for why, n in benchmark.dropped.items())
-        note = f"{len(benchmark.sample):,} rows scored against {benchmark.title}{dropped}."
+        note = f"{scored.pooled.n:,} rows scored against {benchmark.title}{dropped}."
         models.setdefault(note, []).append(scored.model)
     if len(models) == 1:
         return list(models)

@@ -19,7 +19,7 @@ def simple_baselines(sample: Sample) -> dict[str, Floats]:
         return {"zero": sample.last}
     seasonal = {
         f"seasonal-{steps}": _seasonal_naive(sample, length)
-        for steps, length in seasons(sample).items()
+        for steps, length in sample.history.once(seasons).items()
     }
     return {"last-value": sample.last, **seasonal}
 
@@ -57,12 +57,11 @@ def has_weekends(times: Times) -> bool:
     return bool(np.mean(~np.is_busday(times.astype("datetime64[D]"))) > 0.1)
 
 
-def seasons(sample: Sample) -> dict[int, np.timedelta64]:
+def seasons(history: History) -> dict[int, np.timedelta64]:
     """The calendar's cycles that the data really follows: steps in each, and its length."""
-    if not sample.dated or not len(sample.history.time):
+    if history.time.dtype.kind != "M" or not len(history.time):
         return {}
-    history, step = sample.history, usual_step(sample.history)
-    days = step / DAY
+    days = usual_step(history) / DAY
     cycles: dict[int, np.timedelta64]
     if days < 1:
         cycles = {round(1 / days): DAY, round(7 / days): WEEK}

@@ -17,11 +17,10 @@ from hindcheck.arrays import (
     Timeline,
     Times,
     floats,
-    kept,
     ranks,
     ratio,
 )
-from hindcheck.baselines import simple_baselines, weak_baselines
+from hindcheck.baselines import seasons, simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
 from hindcheck.memo import Memo
 from hindcheck.stats.comparison import Test
@@ -98,11 +97,9 @@ class Benchmark(Memo):
     whole: Sample
     rows: Mask
     """Which of its rows are scored."""
-    sample: Sample
-    """Just those rows."""
     name: str
     baselines: dict[str, Floats]
-    """Every simple baseline; the others may be NaN where the strongest is not."""
+    """Every simple baseline, on the whole sample."""
     dropped: dict[str, int]
     """How many rows are not scored, by reason."""
 
@@ -122,12 +119,26 @@ class Benchmark(Memo):
             if count := int(np.count_nonzero(rows & unfit)):
                 dropped[reason] = count
                 rows &= ~unfit
-        baselines = dict(zip(baselines, kept(rows, *baselines.values()), strict=True))
-        return cls(sample, rows, sample.take(rows), name, baselines, dropped)
+        return cls(sample, rows, name, baselines, dropped)
+
+    def forget(self) -> None:
+        super().forget()
+        self.whole.forget()
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Just the rows that are scored."""
+        return self.whole.take(self.rows)
+
+    @cached_property
+    def baseline(self) -> Floats:
+        values = self.baselines[self.name]
+        return self.sample.last if values is self.whole.last else values[self.rows]
 
     @property
-    def baseline(self) -> Floats:
-        return self.baselines[self.name]
+    def seasons(self) -> list[int]:
+        """The steps in each season that the data follows."""
+        return list(self.whole.history.once(seasons)) if len(self.baselines) > 1 else []
 
     @property
     def title(self) -> str:
@@ -197,7 +208,7 @@ class Benchmark(Memo):
     @cached_property
     def random_walks(self) -> Mask:
         """For each track, whether it moves like a price: not seasonal, barely predictable."""
-        return (self.predictability < RANDOM_WALK_LIMIT) & (len(self.baselines) == 1)
+        return (self.predictability < RANDOM_WALK_LIMIT) & (not self.seasons)
 
     @cached_property
     def is_random_walk(self) -> bool:

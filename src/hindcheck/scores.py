@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -120,19 +120,20 @@ class Scored(Memo):
 
 
 def score(
-    forecasts: Iterable[Forecasts], *, test: Test = "ewc", loss: Loss = "absolute"
+    forecasts: Sequence[Forecasts], *, test: Test = "ewc", loss: Loss = "absolute"
 ) -> list[Scored]:
     """Score every model that has a row to score.
 
     Holm's correction counts each kind of row as one family: the pooled rows of all models, all
     pairs of model and series, and all pairs of model and horizon.
     """
-    benchmark_of = cache(Benchmark.of)
-    scores = [
-        _score(model, benchmark, test, loss)
-        for model in forecasts
-        if len(model.sample) and (benchmark := benchmark_of(model.sample)).rows.any()
-    ]
+    by_model = {}
+    for sample, models in by_sample(forecasts).items():
+        if len(sample) and (benchmark := Benchmark.of(sample)).rows.any():
+            by_model |= {model: _score(model, benchmark, test, loss) for model in models}
+            if len(models) < len(forecasts):
+                benchmark.forget()
+    scores = [by_model[model] for model in forecasts if model in by_model]
     family = [scored for scored in scores if not scored.whole.is_baseline]
     _correct([scored.by_series for scored in family])
     _correct([scored.by_horizon for scored in family])
@@ -141,6 +142,14 @@ def score(
         replace(s, pooled=s.pooled._replace(p_holm=float(p_holm.get(s, s.pooled.p_value))))
         for s in scores
     ]
+
+
+def by_sample(forecasts: Iterable[Forecasts]) -> dict[Sample, list[Forecasts]]:
+    """The models that share each sample. Working through one at a time bounds the memory."""
+    groups: dict[Sample, list[Forecasts]] = {}
+    for model in forecasts:
+        groups.setdefault(model.sample, []).append(model)
+    return groups
 
 
 def rows_of(table: pd.DataFrame) -> list[Score]:

@@ -34,6 +34,13 @@ def listing(items: Sequence[object], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def among(examined: int, tracks: int, which: str) -> str:
+    """A sentence to append where a rule looked closely at only some lines of forecasts."""
+    if examined >= tracks:
+        return ""
+    return f" Of {tracks:,} lines of forecasts, this rests on the {examined:,} {which}."
+
+
 def of_series(name: str) -> str:
     """To follow a noun. The only series of a file has no name."""
     return f" of {name}" if name else ""

@@ -108,7 +108,7 @@ def test_misalignment_names_its_offset(rng, prices, horizon, offset):
 
 def test_one_bad_series_among_many_is_named(rng):
     def series(name, late):
-        values = simulated.prices(rng, 200)
+        values = simulated.prices(rng, 400)
         return table(values, noisy(rng, values, 0.3)[-150 - late : -late]).assign(series=name)
 
     rows = pd.concat([*(series(f"ok{i}", 1) for i in range(60)), series("BAD", 8)])
@@ -239,3 +239,32 @@ def test_the_manual_lists_the_rules_as_they_are(capsys, pytestconfig):
 def test_explain_suggests_the_nearest_rule(capsys):
     assert main(["explain", "look-ahead"]) == 2
     assert "Did you mean lookahead?" in capsys.readouterr().err
+
+
+class TestLargePanels:
+    def panel(self, rng, leaky=None):
+        parts, past = [], []
+        for name in (f"S{number}" for number in range(40)):
+            values = simulated.prices(rng, 400)
+            source = values[-300:] if name == leaky else values[-301:-1]
+            parts.append(table(values, noisy(rng, source, 0.1)).assign(series=name))
+            past.append(simulated.history(values).assign(series=name))
+        return Forecasts.from_table("model", pd.concat(parts), history=pd.concat(past))
+
+    def test_a_pass_says_how_much_was_examined(self, rng):
+        result = audit([self.panel(rng)])
+        assert result.of("too-good")[0].status == "pass"
+        for rule in ("misaligned", "shuffled"):
+            (only,) = result.of(rule)
+            assert only.status == "pass"
+            assert "Of 40 lines of forecasts, this rests on the" in only.message
+
+    def test_one_leaking_series_is_enough(self, rng):
+        found = finding("too-good", self.panel(rng, leaky="S7"))
+        assert found.status == "fail"
+        assert "of S7" in found.message
+
+
+def test_a_split_is_not_ruled_out_on_a_handful_of_actuals():
+    values = np.array([400, 404, 398, 401, 100, 101, 99, 100.0])
+    assert finding("unadjusted-split", forecasts(values, values[:-1])).status == "not_checked"

@@ -6,12 +6,13 @@ from hindcheck import wording
 from hindcheck.arrays import Floats, ratio
 from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
-from hindcheck.forecasts import Forecasts
+from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import Scored
 
 MAX_OFFSET = 70
 MAX_ROWS = 20_000
+LEAST_MOVES = 10
 SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 40, 50])
 
 
@@ -26,7 +27,11 @@ def actuals(model: Forecasts) -> Verdict | None:
     Fix: if rows are dated by their origin, say so with --dated-by origin; otherwise correct the
     file.
     """
-    sample, history = model.sample, model.sample.history
+    return model.sample.once(_agreement)
+
+
+def _agreement(sample: Sample) -> Verdict | None:
+    history = sample.history
     if not history.separate or not sample.has_own_actuals:
         return None
     position = history.timeline.exactly(sample.series, sample.target)
@@ -103,7 +108,8 @@ def units(scored: Scored) -> Verdict | None:
         # So are those of a series that is mostly near zero, where the baseline does no better.
         wrong = (factor >= 8 or 0 < factor <= 1 / 8) and scored.pooled.relative_mae > 3
     if not wrong:
-        return Verdict(Status.PASS, "Forecasts and actuals are of one size.", factor=factor)
+        scope = " in the median series" * (len(sample.names) > 1)
+        return Verdict(Status.PASS, f"Forecasts and actuals are of one size{scope}.", factor=factor)
     size = max(factor, 1 / factor)
     nearest = 10 ** round(np.log10(size))
     about = nearest if abs(size / nearest - 1) < 0.1 else size
@@ -130,6 +136,9 @@ def unadjusted_split(scored: Scored) -> Verdict | None:
     sample, history = scored.sample, scored.sample.history
     if sample.kind != "level" or not (history.value > 0).all():
         return None
+    if history.runs.sizes.max() <= LEAST_MOVES + 1:
+        message = f"It takes {LEAST_MOVES + 2} actuals in a row to tell a split from a move."
+        return Verdict(Status.NOT_CHECKED, message)
     jumps = scored.benchmark.once(_splits)
     if not jumps:
         return Verdict(Status.PASS, "No move looks like a stock split.")
@@ -164,7 +173,7 @@ def _splits(benchmark: Benchmark) -> list[int]:
     for row, rows in zip(candidates[calm], map(history.runs.__getitem__, run[calm]), strict=True):
         near = slice(max(rows.start + 1, row - 30), min(rows.stop, row + 30))
         others = np.abs(np.delete(move[near], row - near.start))
-        if len(others) < 10:
+        if len(others) < LEAST_MOVES:
             continue
         typical, size = np.median(others), abs(move[row])
         # A doubling is more often a takeover or a panic than a reverse split.

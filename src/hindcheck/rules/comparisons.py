@@ -1,12 +1,14 @@
 """Are the models compared on equal terms?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from hindcheck import wording
+from hindcheck import stats, wording
+from hindcheck.arrays import Ints, changes
+from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Finding, Status
 from hindcheck.forecasts import Sample
 from hindcheck.rules.registry import rule
@@ -15,12 +17,12 @@ from hindcheck.scores import Scored
 SUBJECT = "all models"
 
 
-def _by_sample(scores: Sequence[Scored]) -> dict[Sample, list[Scored]]:
+def _by_benchmark(scores: Sequence[Scored]) -> dict[Benchmark, list[Scored]]:
     """The models, grouped by the rows that they share. Empty if there is no comparison."""
     models = [scored for scored in scores if not scored.whole.is_baseline]
-    groups: dict[Sample, list[Scored]] = {}
+    groups: dict[Benchmark, list[Scored]] = {}
     for scored in models if len(models) > 1 else ():
-        groups.setdefault(scored.sample, []).append(scored)
+        groups.setdefault(scored.benchmark, []).append(scored)
     return groups
 
 
@@ -39,8 +41,9 @@ def unequal_horizons(scores: Sequence[Scored]) -> Iterator[Finding]:
     Fix: give every model the same origins and horizons.
     """
     groups: dict[tuple[int, int], list[Scored]] = {}
-    for sample, models in _by_sample(scores).items():
-        groups.setdefault((sample.horizon.min(), sample.horizon.max()), []).extend(models)
+    for benchmark, models in _by_benchmark(scores).items():
+        horizons = benchmark.whole.horizon[benchmark.rows]
+        groups.setdefault((horizons.min(), horizons.max()), []).extend(models)
     if len(groups) == 1:
         yield Finding("unequal-horizons", Status.PASS, SUBJECT, "The models share their horizons.")
     elif groups:
@@ -71,22 +74,22 @@ def unequal_samples(scores: Sequence[Scored]) -> Iterator[Finding]:
 
     Fix: score every model on the shared targets only.
     """
-    groups = _by_sample(scores)
+    groups = _by_benchmark(scores)
     if not groups:
         return
-    targets = {
-        sample: pd.MultiIndex.from_arrays([np.array(sample.names)[sample.series], sample.target])
-        for sample in (groups if len(groups) > 1 else ())
-    }
-    distinct = [index.unique() for index in targets.values()]
-    shared = reduce(lambda a, b: a.intersection(b), distinct) if distinct else pd.Index([])
-    most = max(map(len, distinct), default=0)
+    sizes: dict[int, list[Scored]] = {}
+    shared = np.zeros(0, dtype=np.int64)
+    if len(groups) > 1:
+        targets = _target_codes([benchmark.whole for benchmark in groups])
+        for benchmark, models in groups.items():
+            own = np.sort(targets(benchmark))
+            own = own[changes(own)]
+            shared = shared[np.isin(shared, own)] if sizes else own
+            sizes.setdefault(len(own), []).extend(models)
+    most = max(sizes, default=0)
     if len(shared) == most:
         yield Finding("unequal-samples", Status.PASS, SUBJECT, "The models share their targets.")
         return
-    sizes: dict[int, list[Scored]] = {}
-    for index, models in zip(distinct, groups.values(), strict=True):
-        sizes.setdefault(len(index), []).extend(models)
     counts = [f"{size:,} for {_names(models)}" for size, models in sorted(sizes.items())]
     message = (
         f"The models are scored on different targets ({wording.listing(counts)}), and share "
@@ -94,16 +97,32 @@ def unequal_samples(scores: Sequence[Scored]) -> Iterator[Finding]:
     )
     effect = {"shared": float(len(shared)), "missing": float(most - len(shared))}
     if len(shared):
-        changes = {
-            scored.model: scored.error[rows].mean() / scored.pooled.mae - 1
-            for sample, models in groups.items()
-            for rows in [shared.get_indexer(targets[sample]) >= 0]
+        shifts = {
+            scored.model: stats.mae(benchmark.whole.actual[rows], scored.whole.point[rows])
+            / scored.pooled.mae
+            - 1
+            for benchmark, models in groups.items()
+            for rows in [np.flatnonzero(benchmark.rows)[np.isin(targets(benchmark), shared)]]
             for scored in models
             if scored.pooled.mae
         }
-        if changes:
-            name = max(changes, key=lambda model: abs(changes[model]))
-            message += f" On those alone, the MAE of {name} changes by {changes[name]:+.1%}."
-            effect["mae_change"] = float(changes[name])
+        if shifts:
+            name = max(shifts, key=lambda model: abs(shifts[model]))
+            message += f" On those alone, the MAE of {name} changes by {shifts[name]:+.1%}."
+            effect["mae_change"] = float(shifts[name])
     fix = "Compare the models on their shared targets only."
     yield Finding("unequal-samples", Status.WARN, SUBJECT, message, fix, effect=effect)
+
+
+def _target_codes(samples: Sequence[Sample]) -> Callable[[Benchmark], Ints]:
+    """Numbers the series and target of each scored row, alike in all of these samples."""
+    names = pd.Index([name for sample in samples for name in sample.names]).unique()
+    dates = reduce(pd.Index.union, (pd.Index(s.target.view(np.int64)).unique() for s in samples))
+
+    def codes(benchmark: Benchmark) -> Ints:
+        sample = benchmark.whole
+        series = names.get_indexer(pd.Index(sample.names))[sample.series]
+        date = dates.get_indexer(pd.Index(sample.target.view(np.int64)))
+        return np.asarray(series * len(dates) + date)[benchmark.rows]
+
+    return codes

@@ -15,6 +15,7 @@ NEAR = 10
 """A two-sided filter spreads its response over about this many rows."""
 IMPOSSIBLE = 1 / 3
 """No honest forecast of a random walk has a relative MAE below this."""
+LONG_TRACK = 100
 GIVEN_AWAY = 0.2
 """Nor can one be rescaled or combined with the past to leave so little of the move."""
 
@@ -85,7 +86,8 @@ def too_good(scored: Scored) -> Verdict | None:
     decomposition or a feature computed on the whole series. It fails a relative MAE below 1/3 on 30
     rows or more, as when the forecast is the actual plus noise of a quarter of a typical move. It
     also fails, on 60 rows or more, forecasts from which the target can be worked out, as from a
-    moving average that includes it.
+    moving average that includes it. One series of a panel is enough, given 100 rows if the panel
+    has over 20 tracks.
 
     Fix: probe the pipeline. If it is clean, name the outside information that gives the edge.
     """
@@ -93,10 +95,11 @@ def too_good(scored: Scored) -> Verdict | None:
     if not scored.benchmark.is_random_walk or scored.pooled.n < ENOUGH_ROWS:
         return None
     pooled = scored.pooled.relative_mae
-    best = np.where(walks & (tracks.sizes >= ENOUGH_ROWS), scored.track_relative_mae, np.inf)
+    # In a large panel some short track is always extreme by chance.
+    least = ENOUGH_ROWS if len(tracks) <= 2 * lags.SUSPECTS else LONG_TRACK
+    best = np.where(walks & (tracks.sizes >= least), scored.track_relative_mae, np.inf)
     track = int(np.nan_to_num(best, nan=np.inf).argmin())
-    # In a large panel some track is always extreme by chance, so only the pool counts there.
-    alone = len(tracks) <= 2 * lags.SUSPECTS and best[track] < IMPOSSIBLE
+    alone = best[track] < IMPOSSIBLE
     relative = float(best[track]) if alone else pooled
     series = wording.of_series(scored.sample.name_of(tracks.starts[track])) if alone else ""
     size = (

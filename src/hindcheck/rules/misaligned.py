@@ -32,11 +32,10 @@ def misaligned(scored: Scored) -> Verdict | None:
             f"It takes {lags.MIN_ROWS} forecasts in a row, and over twice the horizon, to tell."
         )
         return Verdict(Status.NOT_CHECKED, message)
-    seasons = [name.removeprefix("seasonal-") for name in list(scored.benchmark.baselines)[1:]]
     for response in examined:
         offset = _offset(response)
         # On seasonal data, a response one season late is how seasonal models work.
-        if offset is None or str(offset + response.due) in seasons:
+        if offset is None or offset + response.due in scored.benchmark.seasons:
             continue
         before, after = response.errors_if_moved(offset)
         # On a random walk the error grows with the root of the horizon; ask for half of that gain.
@@ -55,7 +54,8 @@ def misaligned(scored: Scored) -> Verdict | None:
                 mae=before,
                 mae_realigned=after,
             )
-    return Verdict(Status.PASS, "The forecasts show no sign of standing on the wrong rows.")
+    scope = wording.among(len(examined), len(scored.sample.tracks), "most suspicious")
+    return Verdict(Status.PASS, f"The forecasts show no sign of standing on the wrong rows.{scope}")
 
 
 def _offset(response: Response) -> int | None:

@@ -12,6 +12,9 @@ from hindcheck.forecasts import Forecasts
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
 
+MOST_CUTS = 20_000
+"""How many places are tried as the end of the fitted values."""
+
 
 @model_rule("duplicates")
 def duplicates(model: Forecasts) -> Verdict:
@@ -70,7 +73,7 @@ def shuffled(scored: Scored) -> Verdict | None:
     neighbours of each test day. This fails, on 50 rows or more, when the actuals bear no relation
     to the rows before them while the forecasts follow them closely (correlation above 0.95, or 0.99
     with dates; it warns from 0.8, or 0.95 with dates). It also fails when the forecasts are the
-    right values on the wrong rows.
+    right values on the wrong rows. A split shuffles every series alike, so it examines the longest.
 
     Fix: split by date (`shuffle=False`), and save the dates with the forecasts.
     """
@@ -88,7 +91,7 @@ def shuffled(scored: Scored) -> Verdict | None:
     sizes = {"autocorrelation": order, "correlation": match}
     fix = "Split by date, not at random, and save the dates with the forecasts."
     suspect, certain = (0.95, 0.99) if sample.dated else (0.8, 0.95)
-    if abs(order) < chance and match > suspect and len(scored.benchmark.baselines) == 1:
+    if abs(order) < chance and match > suspect and not scored.benchmark.seasons:
         return Verdict(
             Status.FAIL if match > certain else Status.WARN,
             f"The rows look shuffled: each actual is unrelated to the one before it (correlation "
@@ -109,7 +112,8 @@ def shuffled(scored: Scored) -> Verdict | None:
                 fix,
                 **sizes,
             )
-    return Verdict(Status.PASS, "The rows show no sign of shuffling.", **sizes)
+    scope = wording.among(1, len(sample.tracks), "with the most rows")
+    return Verdict(Status.PASS, f"The rows show no sign of shuffling.{scope}", **sizes)
 
 
 def _persistence(values: Floats) -> float:
@@ -169,7 +173,7 @@ def _break_in_accuracy(scored: Scored) -> tuple[Any, float, float] | None:
     ours, theirs = pooled.by_origin(scored.error), pooled.by_origin(scored.benchmark.error)
     # Votes, because one turbulent stretch would swamp sums of errors.
     wins = np.cumsum(ours < theirs)
-    sizes = np.arange(least, len(wins) - least + 1)
+    sizes = np.arange(least, len(wins) - least + 1, 1 + len(wins) // MOST_CUTS)
     early, late = wins[sizes - 1] / sizes, (wins[-1] - wins[sizes - 1]) / (len(wins) - sizes)
     z = (early - late) / np.sqrt(pooled.overlap[0] * (1 / sizes + 1 / (len(wins) - sizes)) / 4)
     cut = int(sizes[z.argmax()])

@@ -1,10 +1,13 @@
 """Can the model follow a series to values that it never saw?"""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from hindcheck import stats, wording
-from hindcheck.arrays import Floats, Ints, Runs, residuals
+from hindcheck.arrays import Floats, Ints, Runs, residuals, share
 from hindcheck.findings import Status
+from hindcheck.lags import SUSPECTS
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
 
@@ -21,16 +24,20 @@ def training_range(scored: Scored) -> Verdict | None:
     more beyond it, this measures what share of the distance past its edge the forecasts give up,
     apart from any lag that a moving average would explain. It fails at 10% or more if the error
     there is over 1.5 times the baseline's. A linear autoregression has no edge and only reverts to
-    its mean, so it warns. With no history, it can only warn of a hard ceiling or floor.
+    its mean, so it warns. With no history, it can only warn of a hard ceiling or floor. Of a large
+    panel it examines the 10 tracks with the worst relative MAE.
 
     Fix: forecast returns or differences, which stay in range when prices do not.
     """
     sample = scored.sample
     if sample.kind != "level" or sample.tracks.sizes.max() < ENOUGH_ROWS:
         return None
-    worst = np.argsort(-np.nan_to_num(scored.track_relative_mae))[:10]
+    worst = np.argsort(-np.nan_to_num(scored.track_relative_mae))[:SUSPECTS]
     verdicts = [_judge(scored, sample.tracks[track]) for track in worst]
-    return min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
+    verdict = min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
+    if verdict.status is Status.PASS:
+        verdict.message += wording.among(len(worst), len(sample.tracks), "with the worst errors")
+    return verdict
 
 
 def _judge(scored: Scored, rows: slice) -> Verdict:
@@ -45,13 +52,12 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
     outside = beyond != 0
     if outside.sum() >= LEAST_ROWS and known.min() > 0:
         error = stats.relative_mae(actual[outside], point[outside], last[outside])
-        pull = _pull(
-            point - last, beyond, [last - _average(values, w)[known - 1] for w in SMOOTHERS]
-        )
-        short = np.mean(((last - point) * beyond)[outside] > 0)
+        short = share(((last - point) * beyond)[outside] > 0)
         # Any smoother misses a peak by a move or two, which is no ceiling.
-        far = np.abs(beyond[outside]).mean() > 3 * stats.mae(actual, last)
-        if (pull >= 0.1 if has_past else pull >= 0.8 and far) and error > 1.5 and short > 0.8:
+        far = has_past or np.abs(beyond[outside]).mean() > 3 * stats.mae(actual, last)
+        lags = (last - _average(values, window)[known - 1] for window in SMOOTHERS)
+        suspect = error > 1.5 and short > 0.8 and far
+        if suspect and (pull := _pull(point - last, beyond, lags)) >= (0.1 if has_past else 0.8):
             rising = beyond.sum() > 0
             extreme = np.max if rising else np.min
             edge = "the training range" if has_past else "a fixed range"
@@ -74,18 +80,15 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
             "The training range is unknown, as there are no actuals from before the forecasts."
         )
         return Verdict(Status.NOT_CHECKED, message, "Give the whole history with --actuals.")
+    leave = f"The actuals{wording.of_series(sample.name_of(rows.start))} leave the training range"
     if 0 < outside.sum() < LEAST_ROWS:
-        few = wording.count(outside.sum(), "row")
-        message = f"The actuals leave the training range on only {few}, which is too few to tell."
+        message = f"{leave} on only {wording.count(outside.sum(), 'row')}, too few to tell."
         return Verdict(Status.NOT_CHECKED, message, rows_outside=outside.sum())
-    message = (
-        f"The actuals leave the training range on {outside.sum():,} rows, and nothing holds the "
-        "forecasts back."
-    )
+    message = f"{leave} on {outside.sum():,} rows, and nothing holds the forecasts back."
     return Verdict(Status.PASS, message, rows_outside=outside.sum())
 
 
-def _pull(move: Floats, beyond: Floats, lags: list[Floats]) -> float:
+def _pull(move: Floats, beyond: Floats, lags: Iterable[Floats]) -> float:
     """The share of the distance past the edge that the forecast takes back, net of smoothing."""
     return float(-np.linalg.lstsq(np.column_stack([beyond, *lags]), move, rcond=None)[0][0])
 

@@ -24,6 +24,7 @@ from hindcheck.stats.comparison import (
     ewc,
     hln,
 )
+from hindcheck.stats.grouped import errors_by
 from hindcheck.stats.multiple import holm, model_confidence_set, superior_predictive_ability
 from hindcheck.stats.trading import Sharpe, sharpe, strategy_returns
 
@@ -35,6 +36,7 @@ __all__ = [
     "coverage",
     "diebold_mariano",
     "direction",
+    "errors_by",
     "ewc",
     "hln",
     "holm",
