@@ -1,77 +1,138 @@
-"""`hindcheck check` against a script on utilsforecast and statsmodels, as whole processes.
+"""Scoring and `hindcheck check` against their peer, and how they grow with the input.
 
-    python -m benchmarks.check
+    python -m benchmarks.check [errors] [check] [growth]
 
-Needs the models extra, which brings utilsforecast. The script scores each model and runs one
-Diebold-Mariano test; it has none of the other rules.
+Needs the benchmarks extra. Each ratio is to the faster of the peer's pandas and polars forms.
 """
 
-import subprocess
 import sys
-import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-PEER = """
-import sys
-import pandas as pd
-from statsmodels.tsa.stattools import diebold_mariano_test
-from utilsforecast.evaluation import evaluate
-from utilsforecast.losses import mae, rmse
+import hindcheck
+from benchmarks.measure import Cost, call, process, race
+from hindcheck import stats
 
-path = sys.argv[1]
-table = pd.read_parquet(path) if path.endswith("parquet") else pd.read_csv(path, parse_dates=["ds"])
-models = [name for name in table if name.startswith("model")]
-table["naive"] = table.groupby("unique_id")["y"].shift()
-table = table.dropna()
-print(evaluate(table.drop(columns="cutoff"), [mae, rmse], [*models, "naive"]))
-for name in models:
-    print(diebold_mariano_test(table["y"], table[name], table["naive"]))
-"""
-SIZES = {"500 rows": (1, 500, 1), "1M rows x 16 models": (1000, 1000, 16)}
+LIBRARIES = ("pandas", "polars")
+CHECKED = 0, 1
 
 
-def cross_validation(series: int, days: int, models: int) -> pd.DataFrame:
-    """Noisy copies of random walks, in Nixtla's layout."""
+def cross_validation(series: int, days: int, models: int, *, untidy: bool = False) -> pd.DataFrame:
+    """Noisy copies of random walks, in Nixtla's layout.
+
+    An untidy one is in order of date, its series start on different days, and its models win.
+    """
     rng, dates = np.random.default_rng(0), pd.bdate_range("2015", periods=days + 1).to_numpy()
     prices = 100 * np.exp(rng.normal(0, 0.01, (series, days + 1)).cumsum(axis=1))
-    last = prices[:, :-1].ravel()
+    last, actual = prices[:, :-1].ravel(), prices[:, 1:].ravel()
     rows = {
-        "unique_id": np.repeat([f"S{number:04}" for number in range(series)], days),
+        "unique_id": pd.Index([f"S{number:04}" for number in range(series)]).repeat(days),
         "ds": np.tile(dates[1:], series),
         "cutoff": np.tile(dates[:-1], series),
-        "y": prices[:, 1:].ravel(),
+        "y": actual.round(4),
     }
-    forecasts = {f"model{n}": last * rng.normal(1, 0.002, len(last)) for n in range(models)}
-    return pd.DataFrame(rows | forecasts).round(dict.fromkeys(["y", *forecasts], 4))
+    centre = last + 0.03 * untidy * (actual - last)
+    for number in range(models):
+        rows[f"model{number}"] = (centre * rng.normal(1, 0.002, len(last))).round(4)
+    table = pd.DataFrame(rows)
+    if untidy:
+        started = table["cutoff"] >= rng.choice(dates[: days // 3], series).repeat(days)
+        table = table[started].sort_values("ds", kind="stable", ignore_index=True)
+    return table
 
 
-def seconds(*arguments: str, allowed: tuple[int, ...] = (0,)) -> float:
-    """The best of three runs."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-        times.append(time.perf_counter() - start)
-        if done.returncode not in allowed:
-            sys.exit(done.stderr)
-    return min(times)
+def tables() -> Iterator[tuple[str, pd.DataFrame]]:
+    yield "500 x 1", cross_validation(1, 500, 1)
+    yield "1M x 16", cross_validation(1000, 1000, 16)
+    yield "1M x 16, untidy", cross_validation(1600, 750, 16, untidy=True)
+
+
+def report(job: str, costs: dict[str, Cost], table: pd.DataFrame) -> None:
+    fastest = min(LIBRARIES, key=lambda library: costs[library].seconds)
+    peers = ", ".join(f"{library} {costs[library].seconds:.3g} s" for library in LIBRARIES)
+    print(f"{job}: the peer takes {peers}")
+    for name in [name for name in costs if name not in LIBRARIES]:
+        ratio = costs[fastest].seconds / costs[name].seconds
+        print(f"  {name:7}{_cost(costs[name], table)}: {ratio:.1f}x faster", flush=True)
+
+
+def _cost(cost: Cost, table: pd.DataFrame) -> str:
+    if np.isnan(cost.megabytes):
+        return f"{cost.seconds:.3g} s"
+    size = pa.Table.from_pandas(table).nbytes / 1e6
+    return f"{cost.seconds:.3g} s, {cost.megabytes:.0f} MB ({cost.megabytes / size:.1f} tables)"
+
+
+def errors(folder: Path) -> None:
+    """MAE, RMSE and pinball loss by series, of a table in memory."""
+    import polars as pl
+
+    from benchmarks import peer
+
+    for name, table in tables():
+        table, models = table.drop(columns="cutoff"), list(table.filter(like="model"))
+        ours = partial(stats.errors_by, table, "unique_id", "y", models, 0.9)
+        theirs = peer.errors(table, models, 0.9)
+        for measure, due in zip(("mae", "rmse", "pinball"), theirs, strict=True):
+            np.testing.assert_allclose(ours()[measure], due[models])
+        rivals = {
+            library: call(partial(peer.errors, own, models, 0.9))
+            for library, own in zip(LIBRARIES, (table, pl.from_pandas(table)), strict=True)
+        }
+        report(f"errors by series, {name}", race(rivals | {"API": call(ours)}, 15), table)
+
+
+def check(folder: Path) -> None:
+    """Every rule, as whole processes through each interface, and on a table in memory."""
+    import polars as pl
+
+    from benchmarks import peer
+
+    for name, table in tables():
+        csv, parquet = str(folder / "forecasts.csv"), str(folder / "forecasts.parquet")
+        table.to_csv(csv, index=False)
+        table.to_parquet(parquet)
+        for file in (parquet, csv):
+            rivals = {each: process("-m", "benchmarks.peer", each, file) for each in LIBRARIES}
+            pytest = "-m", "pytest", "--rootdir", str(folder), "-c", "/dev/null", "-q"
+            rivals |= {
+                "CLI": process("-m", "hindcheck", "check", file, allowed=CHECKED),
+                "API": process("-c", f"import hindcheck; hindcheck.check({file!r})"),
+                "plugin": process(*pytest, "--audit", file, allowed=CHECKED),
+            }
+            report(f"check, {name}, {Path(file).suffix}", race(rivals, 3), table)
+        rivals = {
+            library: call(partial(peer.check, library, own))
+            for library, own in zip(LIBRARIES, (table, pl.from_pandas(table)), strict=True)
+        }
+        rivals["API"] = call(partial(hindcheck.check, table))
+        report(f"check, {name}, in memory", race(rivals, 3), table)
+
+
+def growth(folder: Path) -> None:
+    """The CLI on Parquet, with ten times the rows, the series and the models."""
+    file = str(folder / "forecasts.parquet")
+    for sizes in (
+        [(1000, 1000, 16), (1000, 10_000, 16)],
+        [(3000, 100, 16), (30_000, 100, 16)],
+        [(250, 1000, 20), (250, 1000, 200)],
+    ):
+        for series, days, models in sizes:
+            table = cross_validation(series, days, models)
+            table.to_parquet(file)
+            run = process("-m", "hindcheck", "check", file, allowed=CHECKED)
+            cost = _cost(race({"CLI": run}, 3)["CLI"], table)
+            print(f"{series:,} series x {days:,} days x {models} models: {cost}", flush=True)
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        csv, parquet = (Path(folder, f"forecasts.{kind}") for kind in ("csv", "parquet"))
-        for name, size in SIZES.items():
-            table = cross_validation(*size)
-            table.to_csv(csv, index=False)
-            table.to_parquet(parquet)
-            for file in (csv, parquet):
-                ours = seconds("-m", "hindcheck", "check", str(file), allowed=(0, 1))
-                theirs = seconds("-c", PEER, str(file))
-                print(
-                    f"{name}, {file.suffix}: {ours:.2f} s against {theirs:.2f} s, "
-                    f"{theirs / ours:.2f}x"
-                )
+    jobs = {job.__name__: job for job in (errors, check, growth)}
+    with TemporaryDirectory() as scratch:
+        for chosen in sys.argv[1:] or jobs:
+            jobs[chosen](Path(scratch))

@@ -21,7 +21,7 @@ def test_it_agrees_with_the_plain_measures_in_any_order(series, rows, order, gap
     table = table.mask(gaps & (rng.random(table.shape) < 0.2))
     table = ORDERS[order](table.assign(series=list("abcde"[:series]) * rows))
     before, levels = table.copy(), {"low": 0.1, "high": 0.8}
-    result = stats.errors_by(table.series, table.y, table[["low", "high"]], levels)
+    result = stats.errors_by(table, "series", "y", ["low", "high"], levels)
     pd.testing.assert_frame_equal(table, before)
     for name, own in table.groupby("series"):
         for column, level in levels.items():
@@ -34,16 +34,21 @@ def test_it_agrees_with_the_plain_measures_in_any_order(series, rows, order, gap
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("arguments", "cause"),
     [
-        (lambda t: (t.series, t.y[::-1], t[["f"]]), "same index"),
-        (lambda t: (t.series.where(t.y > 1), t.y, t[["f"]]), "1 of 2 rows belong to no group"),
-        (lambda t: (t.series, t.y, t[["f"]], 90), "between 0 and 1"),
-        (lambda t: (t.series, t.y, t[["f"]], {"g": 0.9}), "f needs a quantile level"),
-        (lambda t: (t.series, t.y, t[[]]), "no forecasts"),
+        (("series", "y", ["g"]), "no column g"),
+        (("gaps", "y", ["f"]), "gaps is missing on 1 of 2 rows"),
+        (("series", "y", ["f"], 90), "between 0 and 1"),
+        (("series", "y", ["f"], {"g": 0.9}), "f needs a quantile level"),
+        (("series", "y", []), "no forecasts"),
     ],
 )
-def test_bad_input_is_refused_with_its_cause(spoil, cause):
-    table = pd.DataFrame({"series": ["a", "b"], "y": [1, 2], "f": [2, 2]})
+def test_bad_input_is_refused_with_its_cause(arguments, cause):
+    table = pd.DataFrame({"series": ["a", "b"], "gaps": ["a", None], "y": [1, 2], "f": [2, 2]})
     with pytest.raises(AuditError, match=cause):
-        stats.errors_by(*spoil(table))
+        stats.errors_by(table, *arguments)
+
+
+def test_nullable_columns_count_their_gaps_as_missing():
+    table = pd.DataFrame({"series": "a", "y": [1, 2, 3], "f": [2, None, 6]}).convert_dtypes()
+    assert stats.errors_by(table, "series", "y", ["f"]).loc["a", ("mae", "f")] == 2

@@ -1,48 +1,45 @@
 """Errors of many forecasts by series or any other group, with no baseline and no audit."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Floats, Groups, ratio
+from hindcheck import wording
+from hindcheck.arrays import Floats, Groups, floats, ratio
 from hindcheck.findings import AuditError
 
 
 def errors_by(
-    groups: "pd.Series[Any]",
-    actual: "pd.Series[Any]",
-    forecasts: pd.DataFrame,
+    table: pd.DataFrame,
+    by: Hashable,
+    actual: Hashable,
+    forecasts: Sequence[Hashable],
     level: float | Mapping[Hashable, float] = 0.5,
 ) -> pd.DataFrame:
-    """`n`, `mae`, `rmse` and `pinball` of each column of forecasts, with one row for each group.
+    """`n`, `mae`, `rmse` and `pinball` of the named columns, with one row for each value of `by`.
 
-    The three must share their index. `result["mae"]` has a column for each forecast.
-    `level` is the quantile that pinball loss takes them for, one for all or one for each by name.
-    A forecast is scored on the rows where both it and the actual are known.
+    `result["mae"]` has a column for each forecast. `level` is the quantile that pinball loss takes
+    them for: one for all, or one for each by name. A forecast is scored on the rows where both it
+    and the actual are known.
     """
-    if not (groups.index.equals(actual.index) and actual.index.equals(forecasts.index)):
-        raise AuditError("The groups, the actuals and the forecasts must have the same index.")
-    if forecasts.empty:
+    if absent := [name for name in (by, actual, *forecasts) if name not in table]:
+        raise AuditError(f"The table has no column {wording.listing(absent)}.")
+    if not len(table) or not len(forecasts):
         raise AuditError("There are no forecasts.")
-    codes, names = pd.factorize(groups, sort=True)
+    codes, names = pd.factorize(table[by], sort=True)
     if unnamed := np.count_nonzero(codes < 0):
-        raise AuditError(f"{unnamed:,} of {len(codes):,} rows belong to no group.")
-    rows, truth = Groups(codes.astype(np.int64, copy=False)), _numbers(actual)
+        raise AuditError(f"{by} is missing on {unnamed:,} of {len(codes):,} rows.")
+    rows, truth = Groups(codes.astype(np.int64, copy=False)), floats(table[actual])
     results = []
-    for name, column in forecasts.items():
+    for name in forecasts:
         quantile = level.get(name, np.nan) if isinstance(level, Mapping) else level
         if not 0 < quantile < 1:
             raise AuditError(f"{name} needs a quantile level between 0 and 1.")
-        results.append(_errors(rows, truth - _numbers(column), quantile))
-    columns = pd.MultiIndex.from_product([["n", "mae", "rmse", "pinball"], forecasts.columns])
-    table = np.stack(results, axis=1).reshape(len(columns), -1).T
-    return pd.DataFrame(table, pd.Index(names, name=groups.name), columns)
-
-
-def _numbers(column: "pd.Series[Any]") -> Floats:
-    return np.asarray(column.astype(np.float64))
+        results.append(_errors(rows, truth - floats(table[name]), quantile))
+    columns = pd.MultiIndex.from_product([["n", "mae", "rmse", "pinball"], forecasts])
+    values = np.stack(results, axis=1).reshape(len(columns), -1).T
+    return pd.DataFrame(values, pd.Index(names, name=by), columns)
 
 
 def _errors(rows: Groups, error: Floats, level: float) -> Floats:

@@ -1,0 +1,59 @@
+"""Timing of rivals side by side."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from statistics import median
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+# A process inherits its parent's peak memory, so a small go-between starts it and reports.
+_GO_BETWEEN = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(code, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float = float("nan")
+
+
+def process(*arguments: str, allowed: tuple[int, ...] = (0,)) -> Callable[[], Cost]:
+    """A run of Python with these arguments: its wall-clock time and peak resident memory."""
+    # Installed packages come compiled, so a checkout must be allowed to be too.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    command = [sys.executable, "-c", _GO_BETWEEN, sys.executable, *arguments]
+
+    def run() -> Cost:
+        with TemporaryFile() as output:
+            done = subprocess.run(command, stdout=subprocess.PIPE, stderr=output, env=environment)
+            code, seconds, kibibytes = map(float, done.stdout.split())
+            if code not in allowed:
+                output.seek(0)
+                sys.exit(output.read().decode())
+        return Cost(seconds, kibibytes * 1024 / 1e6)
+
+    return run
+
+
+def call(function: Callable[[], object]) -> Callable[[], Cost]:
+    def run() -> Cost:
+        start = time.perf_counter()
+        function()
+        return Cost(time.perf_counter() - start)
+
+    return run
+
+
+def race(rivals: Mapping[str, Callable[[], Cost]], rounds: int = 5) -> dict[str, Cost]:
+    """The median cost of each. They take turns, after one round that only warms the caches."""
+    costs = [{name: run() for name, run in rivals.items()} for _ in range(rounds + 1)][1:]
+    return {
+        name: Cost(*map(median, zip(*(each[name] for each in costs), strict=True)))
+        for name in rivals
+    }
