@@ -141,23 +141,21 @@ class Runs:
             return floats(np.einsum("ij,ij->i", left.reshape(rows), right.reshape(rows)))
         return self.sum(left * right)
 
+    def centre(self, values: Floats) -> Floats:
+        means = self.spread(self.mean(values))
+        return floats(np.subtract(values, means, out=means))
+
     def correlator(self, fixed: Floats) -> Callable[[Floats], Floats]:
         """Pearson's correlation with `fixed` within each run; zero where a side is constant."""
-        fixed_means, fixed_spread = self._moments(fixed)
+        fixed = self.centre(fixed)
+        fixed_size = np.sqrt(self.dot(fixed, fixed))
 
         def correlation(values: Floats) -> Floats:
-            means, spread = self._moments(values)
-            shared = self.dot(values, fixed) / self.sizes - means * fixed_means
-            scale = spread * fixed_spread
-            return np.where(scale > 0, ratio(shared, scale), 0.0).clip(-1, 1)
+            values = self.centre(values)
+            scale = np.sqrt(self.dot(values, values)) * fixed_size
+            return np.where(scale > 0, ratio(self.dot(values, fixed), scale), 0.0)
 
         return correlation
-
-    def _moments(self, values: Floats) -> tuple[Floats, Floats]:
-        """Means and deviations, from sums alone. A variance lost in their rounding is zero."""
-        means, squares = self.mean(values), self.dot(values, values) / self.sizes
-        variances = squares - means**2
-        return means, np.sqrt(np.where(variances > 1e-13 * squares, variances, 0))
 
     def lagged(self, values: NDArray[Any], lag: int | Ints, fill: float = 0) -> NDArray[Any]:
         """The value `lag` rows earlier in the same run (later, if negative), or else `fill`.

@@ -268,3 +268,15 @@ class TestLargePanels:
 def test_a_split_is_not_ruled_out_on_a_handful_of_actuals():
     values = np.array([400, 404, 398, 401, 100, 101, 99, 100.0])
     assert finding("unadjusted-split", forecasts(values, values[:-1])).status == "not_checked"
+
+
+def test_a_model_with_nothing_to_score_leaves_the_audit_incomplete(prices, last):
+    future = Forecasts.from_table("future", table(prices, last).assign(actual=np.nan))
+    empty = Forecasts.from_table("empty", table(prices, last * np.nan))
+    result = audit([forecasts(prices, last), future, empty])
+    assert {f.subject: f.message for f in result.of("unscored")} == {
+        "future": f"None of its rows can be scored: {ROWS} have no actual.",
+        "empty": "It has no forecasts.",
+    }
+    assert result.exit_code == 2
+    assert result.of("skill")

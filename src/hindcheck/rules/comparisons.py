@@ -53,12 +53,13 @@ def unequal_horizons(scores: Sequence[Scored]) -> Iterator[Finding]:
         ]
         hardness = [models[0].pooled.baseline_mae for models in groups.values()]
         factor = max(hardness) / min(hardness) if min(hardness) else np.inf
+        size = f" Even the baseline's error differs by a factor of {factor:.1f} between them."
         yield Finding(
             "unequal-horizons",
             Status.WARN,
             SUBJECT,
-            f"The models' errors cannot be compared, as their horizons differ: {'; '.join(spans)}. "
-            f"Even the baseline's error differs by a factor of {factor:.1f} between them.",
+            f"The models' errors cannot be compared, as their horizons differ: {'; '.join(spans)}."
+            + size * bool(min(hardness)),
             "Give every model the same origins and horizons.",
             effect={"longest_horizon": float(max(far for _, far in groups)), "difficulty": factor},
         )

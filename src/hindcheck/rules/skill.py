@@ -44,7 +44,7 @@ def skill(scored: Scored, findings: Sequence[Finding] = (), strict: bool = False
 def _judge(scored: Scored) -> Verdict:
     score, baseline = scored.pooled, scored.benchmark.title
     tested = "" if np.isnan(score.p_holm) else f", {wording.p_value(score.p_holm)}"
-    size = f"relative MAE {score.relative_mae:.3f} on {wording.count(score.n, 'row')}{tested}"
+    size = f"{_relative(score.relative_mae)} on {wording.count(score.n, 'row')}{tested}"
     errors = f"{wording.number(score.mae)} against {wording.number(score.baseline_mae)}"
 
     def verdict(status: Status, message: str, fix: str = "") -> Verdict:
@@ -83,6 +83,10 @@ def _judge(scored: Scored) -> Verdict:
         )
         return verdict(Status.WARN, message, f"Compare the model with {name}.")
     return verdict(Status.PASS, f"The model beats {baseline}: its mean error is {errors} ({size}).")
+
+
+def _relative(mae: float) -> str:
+    return f"relative MAE {mae:.3f}" if np.isfinite(mae) else "an exact baseline"
 
 
 def _unbeaten_rival(scored: Scored) -> tuple[str, float] | None:
@@ -133,8 +137,8 @@ def dominant_series(scored: Scored) -> Verdict | None:
         return Verdict(Status.PASS, "No one series decides the pooled result.", **sizes)
     return Verdict(
         Status.WARN,
-        f"{name} decides the pooled result: it holds {share:.0%} of the baseline's error, and "
-        f"relative MAE is {pooled:.3f} with it and {without:.3f} on the other "
+        f"{name} decides the pooled result: it holds {share:.0%} of the baseline's error, with "
+        f"{_relative(pooled)} overall and {_relative(without)} on the other "
         f"{wording.count(len(table) - 1, 'series')}.",
         "Judge the model by series.",
         **sizes,

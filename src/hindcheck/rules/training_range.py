@@ -56,7 +56,7 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
         # Any smoother misses a peak by a move or two, which is no ceiling.
         far = has_past or np.abs(beyond[outside]).mean() > 3 * stats.mae(actual, last)
         lags = (last - _average(values, window)[known - 1] for window in SMOOTHERS)
-        suspect = error > 1.5 and short > 0.8 and far
+        suspect = 1.5 < error < np.inf and short > 0.8 and far
         if suspect and (pull := _pull(point - last, beyond, lags)) >= (0.1 if has_past else 0.8):
             rising = beyond.sum() > 0
             extreme = np.max if rising else np.min

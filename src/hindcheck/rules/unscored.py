@@ -1,0 +1,31 @@
+"""Could every model be scored?"""
+
+from collections.abc import Iterator, Sequence
+
+from hindcheck import wording
+from hindcheck.benchmark import Benchmark
+from hindcheck.findings import Finding, Status
+from hindcheck.forecasts import Forecasts
+from hindcheck.rules.per_model import Verdict
+from hindcheck.rules.registry import rule
+from hindcheck.scores import Scored
+
+
+@rule("unscored")
+def unscored(forecasts: Sequence[Forecasts], scores: Sequence[Scored]) -> Iterator[Finding]:
+    """Each model must have a row that can be scored.
+
+    That takes an actual, and a value at the origin for the baseline. A model with no such row is
+    judged by almost no rule, so the audit is incomplete and exits 2. The others are still judged.
+
+    Fix: give the actuals with --actuals, or leave the model out.
+    """
+    scored = {each.whole for each in scores}
+    for model in forecasts:
+        if model not in scored:
+            message = "It has no forecasts."
+            if len(model.sample):
+                reasons = [f"{n:,} {why}" for why, n in Benchmark.of(model.sample).dropped.items()]
+                message = f"None of its rows can be scored: {wording.listing(reasons)}."
+            fix = "Give the actuals with --actuals, or leave the model out."
+            yield Verdict(Status.ERROR, message, fix).about(model, "unscored")
