@@ -1,11 +1,16 @@
 import os
+import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import joblib
+import psutil
 import pytest
 
+from hindcheck import AuditError
 from hindcheck.parallel import parallel_map
 
 POOLS = [{"workers": 1}, {"workers": 2}, {"workers": 2, "threads": True}]
@@ -63,6 +68,25 @@ def test_a_dead_worker_is_an_error():
         list(parallel_map(os._exit, [1, 1], workers=2))
 
 
+def test_workers_and_their_children_end_with_a_caller_that_is_killed():
+    script = """
+import subprocess, sys
+from hindcheck.parallel import parallel_map
+sleeper = [sys.executable, "-c", "import time; print(flush=True); time.sleep(300)"]
+list(parallel_map(subprocess.call, [sleeper] * 2, workers=2))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as caller:
+        assert caller.stdout.read(2)
+        family = psutil.Process(caller.pid).children(recursive=True)
+        caller.kill()
+        try:
+            caller.communicate(timeout=60)  # the pipe closes when its last holder ends
+        finally:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
 def test_no_workers_is_refused():
     with pytest.raises(ValueError, match="1 or more"):
         list(parallel_map(abs, [1], workers=0))
@@ -92,3 +116,19 @@ def test_a_cluster_of_one_worker_still_does_the_work():
         assert pids == dict.fromkeys("abc", cluster.workers[0].pid)
         with pytest.raises(ZeroDivisionError):
             list(parallel_map(lambda n: 1 / n, [0], scheduler=address))
+
+
+def test_a_cluster_that_cannot_work_is_named(monkeypatch):
+    import dask
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("hindcheck.parallel.WAIT_FOR_A_WORKER_SECONDS", 0.1)
+    with (
+        LocalCluster(host="127.0.0.1", n_workers=0, dashboard_address=None) as cluster,
+        pytest.raises(AuditError, match="has no workers"),
+    ):
+        list(parallel_map(abs, [1], scheduler=cluster.scheduler_address))
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(AuditError, match="No Dask scheduler answers"):
+            list(parallel_map(abs, [1], scheduler=f"127.0.0.1:{deaf.getsockname()[1]}"))

@@ -1,18 +1,26 @@
 """Map a function over items, on local processes or on a Dask cluster."""
 
+import os
 import sys
+import threading
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import closing, suppress
 from datetime import timedelta
-from time import monotonic
+from functools import partial
+from time import monotonic, sleep
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from hindcheck.extras import from_extra
+from hindcheck.findings import AuditError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+WAIT_FOR_A_WORKER_SECONDS = 30
 
 
 def parallel_map(
@@ -30,74 +38,104 @@ def parallel_map(
     `workers` is the number of local processes: one a core by default, and 1 runs in this process.
     `threads` uses threads instead, for work that only waits on a subprocess. `scheduler` is the
     address of a Dask scheduler to use in place of either. `progress` labels a report on standard
-    error, whose time left is weighted by `cost`. An exception in `function` is raised here,
-    and `BrokenExecutor` if a local worker dies. Dask moves a dead worker's items to another first.
+    error, whose time left is weighted by `cost`. An exception in `function` is raised here, and
+    `BrokenExecutor` if a worker dies; Dask first tries its items on other workers. Local workers
+    end with this process, however it ends.
     """
-    from joblib import Parallel, delayed
-
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be 1 or more, not {workers}")
     items = list(items)
     if not items:
         return
     report = _Progress(progress, len(items), sum(map(cost, items)))
-    with _backend(scheduler, threads) as backend:
+    if scheduler:
+        results = _on_a_cluster(function, items, scheduler)
+    else:
+        results = _locally(function, items, workers or -1, threads)
+    with closing(results):
+        for number, result in results:
+            report.advance(cost(items[number]))
+            yield items[number], result
+
+
+def _numbered(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:
+    return number, function(item)
+
+
+def _locally(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int, threads: bool
+) -> Generator[tuple[int, Result], None, None]:
+    from joblib import Parallel, delayed, parallel_config
+
+    processes = {"inner_max_num_threads": 1, "initializer": _end_with, "initargs": (os.getpid(),)}
+    # Left at once, because as the default this backend would capture the caller's own calls.
+    with parallel_config("threading") if threads else parallel_config("loky", **processes):
         pool = Parallel(
-            n_jobs=-1 if scheduler else workers or -1,
-            backend=backend,
+            n_jobs=workers,
             return_as="generator_unordered",
             batch_size=1,
             max_nbytes=None,  # memory-mapped arguments would be read-only
         )
-        # One tuple, because Dask scatters other large arguments, which then die with their worker.
-        results = pool(delayed(_call)((function, *pair)) for pair in enumerate(items))
-        try:
-            for number, result in results:
-                report.advance(cost(items[number]))
-                yield items[number], result
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of the cancelled tasks
-                results.close()
+    results = pool(delayed(_numbered)(function, *pair) for pair in enumerate(items))
+    try:
+        for pair in results:  # noqa: UP028 (`yield from` would close it before the warning is off)
+            yield pair
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the cancelled tasks
+            results.close()
 
 
-def _call(call: tuple[Callable[[Item], Result], int, Item]) -> list[Any]:
-    function, number, item = call
-    return [number, function(item)]
+def _end_with(caller: int) -> None:
+    """Runs in each worker. joblib's workers would outlive a caller that was killed."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(caller)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                sleep(0.2)
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def _backend(scheduler: str | None, threads: bool) -> Iterator[Any]:
-    """A joblib backend. It is not made the default, which would capture the caller's own calls."""
-    from joblib import parallel_config
-
-    if not scheduler:
-        options = {} if threads else {"inner_max_num_threads": 1}
-        with parallel_config("threading" if threads else "loky", **options) as config:
-            backend = config["backend"]
-        yield backend
-        return
-
+def _on_a_cluster(
+    function: Callable[[Item], Result], items: Sequence[Item], scheduler: str
+) -> Generator[tuple[int, Result], None, None]:
     with from_extra("dask"):
-        from distributed import Client
-        from joblib._dask import DaskDistributedBackend
+        from distributed import Client, KilledWorker, as_completed
 
-    class Cluster(DaskDistributedBackend):  # type: ignore[misc]
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # Told of just one worker, joblib would do the work in this process instead.
-            return max(2, int(super().effective_n_jobs(n_jobs)))
+    try:
+        client = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise AuditError(f"No Dask scheduler answers at {scheduler}: {error}") from error
+    with client:
+        running: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+        waiting = deque(enumerate(items))
 
-        def submit(self, func: Any, callback: Callable[[Any], None]) -> Any:
-            # Dask gives up on an item that kills several workers; joblib would wait for ever.
-            def check(future: Future[Any]) -> None:
-                if error := future.exception():
-                    callback(BrokenExecutor(str(error)))
+        def top_up() -> None:
+            # A few at a time, or the scheduler would hold a copy of every item at once.
+            room = 2 * max(1, sum(client.nthreads().values()))  # type: ignore[no-untyped-call]
+            while waiting and running.count() < room:
+                call = partial(_numbered, function, *waiting.popleft())
+                running.add(client.submit(call, key=f"hindcheck-{uuid4().hex}"))
 
-            future = super().submit(func, callback)
-            future.add_done_callback(check)
-            return future
-
-    with Client(scheduler, set_as_default=False) as client:  # type: ignore[no-untyped-call]
-        yield Cluster(client=client)
+        top_up()  # before the wait, since an adaptive cluster starts workers only for work
+        try:
+            client.wait_for_workers(1, timeout=WAIT_FOR_A_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise AuditError(f"The Dask scheduler at {scheduler} has no workers.") from error
+        for future in running:
+            try:
+                yield future.result()
+            except KilledWorker as error:
+                raise BrokenExecutor(str(error)) from error
+            except CancelledError as error:
+                raise AuditError(f"The Dask scheduler at {scheduler} was lost.") from error
+            top_up()
 
 
 class _Progress:
