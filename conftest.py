@@ -1,9 +1,3 @@
-"""The plugins behind `pytest audits/`: its options, its ledger, and one for each study."""
+"""The plugins behind `pytest audits/`: its options, its ledger and its studies."""
 
-pytest_plugins = [
-    "fixtures.chain",
-    "fixtures.ledger_plugin",
-    "fixtures.thesis.plugin",
-    "fixtures.study.plugin",
-    "fixtures.revisit.plugin",
-]
+pytest_plugins = ["fixtures.chain", "fixtures.ledger_plugin", "fixtures.studies"]

@@ -95,7 +95,7 @@ def test_anchor_leaves_the_first_step(claim, revisit):
     v9 = revisit.v9
     changes = {"first step": v9["first_step_gap"], "RMSE": v9["anchored_rmse"] / v9["rmse"] - 1}
     holds = changes["first step"] == 0 and abs(changes["RMSE"]) < 1e-6  # single precision
-    claim.finding(holds, "no change", changes)
+    claim.finding(holds, "no change", {name: round(abs(x), 7) for name, x in changes.items()})
 
 
 @pytest.mark.claim("L.11/figure/step-{step}", "The model's weight at step {step}")

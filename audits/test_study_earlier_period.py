@@ -6,8 +6,7 @@ import pytest
 
 from fixtures.study import comparisons
 from fixtures.study.comparisons import LOSSES, against_random_walk, side_results, significant
-from fixtures.study.design import FOUNDATION
-from fixtures.study.scoring import ALWAYS_UP
+from fixtures.study.design import ALWAYS_UP, FOUNDATION
 from fixtures.tolerances import F_P_VALUE, F_RATE, F_RELATIVE_MAE, Tolerance, last_digit
 
 LEARNED = ["return-lstm", "nhits", "trees-b", "trees-d"]

@@ -8,9 +8,9 @@ import pytest
 
 from fixtures.study import comparisons
 from fixtures.study.comparisons import LOSSES, against_random_walk, side_results, significant
-from fixtures.study.design import FOUNDATION, MAIN, TREES
-from fixtures.study.record import Record
-from fixtures.study.scoring import ALWAYS_UP, split_returns
+from fixtures.study.design import ALWAYS_UP, FOUNDATION, MAIN, TREES
+from fixtures.study.record import StudyRecord
+from fixtures.study.scoring import split_returns
 from fixtures.study.small import pipeline, small_job, sp500_market
 from fixtures.tolerances import (
     F_CORRELATION,
@@ -41,8 +41,9 @@ def tests(study):
 
 
 @pytest.fixture(scope="module")
-def split(prices):
-    return split_returns(prices) if prices else Record().index["apple_split"]
+def split(prices, study):
+    """It takes `study`, which checks the seal on the record's own figure."""
+    return split_returns(prices) if prices else StudyRecord().index["apple_split"]
 
 
 @pytest.mark.claim("E1.7b/finding", "The level LSTM is the worst of the 16 models")
@@ -59,7 +60,7 @@ def test_level_lstm_error(claim, relative_mae):
 @pytest.mark.claim("E2.1/finding/look-ahead", "No target or input reaches past its cut-off")
 def test_nothing_looks_ahead(claim):
     result = probe(pipeline(small_job("trees-c", sp500_market())), max_runs=5)
-    runs = Record().index["runs"].values()
+    runs = StudyRecord().index["runs"].values()
     late = sum(run["train_end"] >= run["first_origin"] for run in runs)
     claim.finding(
         result.status == Status.PASS and not late,

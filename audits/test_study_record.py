@@ -1,22 +1,20 @@
 """The links behind the study's verdicts: prices to forecasts, and forecasts to scores."""
 
+import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import hindcheck
-from fixtures.files import ROOT, replacing
 from fixtures.study import comparisons, tables
 from fixtures.study.design import HORIZONS, MAIN, MODELS, PERIODS, load_market
-from fixtures.study.record import Record
+from fixtures.study.record import StudyRecord
 from fixtures.study.scoring import split_returns
-from models.fingerprint import settings
+from models.fingerprint import imports, settings
 from models.runner import KEY, forecast
 
-RECORD = Record()
+RECORD = StudyRecord()
 
 
 @pytest.fixture(scope="module")
@@ -25,29 +23,26 @@ def market(required_prices):
 
 
 @pytest.fixture
-def recorded_market(market):
-    if not RECORD.same_prices(market):
+def recorded_market(market, required_prices):
+    if not RECORD.same_prices(required_prices):
         pytest.skip("these are not the prices on record")
     return market
 
 
 def test_every_run_of_the_design_is_on_record():
     designed = {
-        f"{period.name}/{model}": [period.train_end, period.first_origin, period.last_origin]
+        f"{period.name}/{model}": {**period.dates, "settings": settings(MODELS[model])}
         for period in PERIODS
         for model in period.models
     }
     runs = RECORD.index["runs"]
-    dates = ["train_end", "first_origin", "last_origin"]
-    assert {name: [run[date] for date in dates] for name, run in runs.items()} == designed
-    for name, run in runs.items():
-        np.testing.assert_equal(run["settings"], settings(MODELS[name.split("/")[1]]), name)
+    for name, design in json.loads(json.dumps(designed)).items():
+        remedy = f"use --prices DIR --rerun {name.split('/')[1]}"
+        assert design.items() <= runs.get(name, {}).items(), f"{name} is not on record: {remedy}"
+    assert runs.keys() == designed.keys()
 
 
-def test_scores_follow_from_forecasts_and_prices(study, recorded_market, required_prices):
-    recorded = RECORD.scores()
-    pd.testing.assert_frame_equal(study.by_origin, recorded.by_origin, rtol=1e-6, atol=1e-12)
-    pd.testing.assert_frame_equal(study.summary, recorded.summary, rtol=1e-8, atol=1e-12)
+def test_apples_split_is_as_on_record(recorded_market, required_prices):
     assert split_returns(required_prices) == pytest.approx(RECORD.index["apple_split"])
 
 
@@ -72,13 +67,10 @@ def test_hindcheck_finds_no_fault_in_the_forecasts_and_agrees_on_their_scores(st
     np.testing.assert_allclose(ours["ewc_holm"], theirs["p_holm"], atol=1e-3)
 
 
-def test_tables(study, pytestconfig):
-    """They are written beside the claims' report."""
-    claims = Path(pytestconfig.getoption("claims_report") or ROOT / "reports" / "claims.json")
+def test_tables(study, publish):
     text = tables.report(study)
     assert "nan" not in text.replace("|", " ").split()
-    with replacing(claims.with_name("study.md")) as draft:
-        draft.write_text(text, encoding="utf-8")
+    publish("study.md", text)
 
 
 def again(job, tickers=None):
@@ -105,12 +97,11 @@ UNTRAINED = {
     "chronos-2": 1e-5,
     "timesfm-2.5": 1e-5,
 }
-NEEDS = {"auto": "statsforecast", "chronos": "chronos", "timesfm": "timesfm"}
 
 
 @pytest.mark.parametrize(("model", "tolerance"), UNTRAINED.items())
 def test_sample_of_forecasts_is_made_again(sample_prices, recorded_market, model, tolerance):
-    if library := NEEDS.get(model.split("-")[0]):
+    for library in imports(MODELS[model]):
         pytest.importorskip(library, reason="needs the models extra")
     for period in (period for period in PERIODS if model in period.models):
         job = period.job(model, recorded_market)

@@ -6,22 +6,24 @@ import pytest
 
 from fixtures.files import read_json
 from fixtures.prices import fingerprint
-from fixtures.sealed import SealedScores
 from fixtures.thesis import scoring
 from fixtures.thesis.live import stated
-from fixtures.thesis.runs import RECORD, SERIES, Run, load_close, planned_runs
+from fixtures.thesis.record import ThesisRecord
+from fixtures.thesis.runs import ALL_SERIES, SERIES, Run, load_close, planned_runs
 from hindcheck import audit
+
+RECORD = ThesisRecord()
 
 # A network repeats exactly on one machine. Another processor or thread count rounds differently.
 RERUN_TOLERANCE = {"arima": 1e-4, "prophet": 0.01, "lstm": 0.01}
 
 
-def test_every_planned_run_is_on_record_and_nothing_has_been_edited():
-    table = SealedScores(RECORD).read()["scores"]
+def test_every_planned_run_is_on_record(thesis):
+    table = thesis.all_runs
     recorded = [
         (row.series, Run(row.variant, row.seed, row.train_share)) for row in table.itertuples()
     ]
-    planned = [(series, run) for series in scoring.ALL_SERIES for run in planned_runs(series)]
+    planned = [(series, run) for series in ALL_SERIES for run in planned_runs(series)]
     assert sorted(recorded, key=str) == sorted(planned, key=str)
     # A forecast that calls a rise every day has nothing to test against "always up".
     assert table.drop(columns="direction_p").notna().all(axis=None)
@@ -59,16 +61,9 @@ def test_the_statistics_behind_the_scores_agree_with_other_libraries(live):
     assert {name: measured[name] for name in expected} == pytest.approx(expected, rel=1e-9)
 
 
-def test_recomputed_scores_equal_the_record(required_prices, thesis):
-    record = SealedScores(RECORD)
-    if scoring.prices_sha256(required_prices) != record.prices_sha256:
-        pytest.skip("other prices than on record: the claims are judged afresh")
-    record.assert_equal(thesis.tables)
-
-
 def test_the_thesis_own_claims_on_its_own_stocks(required_prices):
     closes = {series: load_close(required_prices, series) for series in SERIES}
-    runs = {series: scoring.recorded_runs(series, close) for series, close in closes.items()}
+    runs = {series: RECORD.forecasts(series, close) for series, close in closes.items()}
     forecasts = [
         scoring.as_forecasts(model, {series: runs[series][Run(model)] for series in SERIES}, closes)
         for model in ("lstm", "hybrid")
@@ -86,8 +81,8 @@ def test_the_thesis_own_claims_on_its_own_stocks(required_prices):
 @pytest.mark.parametrize("model", RERUN_TOLERANCE)
 def test_a_sample_run_made_again_matches_the_record(sample_prices, model):
     close = load_close(sample_prices, "GOOG")
-    if fingerprint([close]) != read_json(RECORD / "GOOG.json")["prices_sha256"]:
+    if fingerprint([close]) != read_json(RECORD.folder / "GOOG.json")["prices_sha256"]:
         pytest.skip("other prices than on record, so other forecasts")
-    recorded, fresh = scoring.recorded_runs("GOOG", close)[Run(model)], Run(model).forecast(close)
+    recorded, fresh = RECORD.forecasts("GOOG", close)[Run(model)], Run(model).forecast(close)
     pd.testing.assert_series_equal(fresh["target"], recorded["target"], check_dtype=False)
     np.testing.assert_allclose(fresh["forecast"], recorded["forecast"], rtol=RERUN_TOLERANCE[model])

@@ -23,13 +23,14 @@ import pandas as pd
 
 from fixtures.prices import open_prices
 from fixtures.study.design import FOUNDATION, MAIN, RETURN_MODELS, TICKERS, load_market
-from fixtures.study.record import Record
+from fixtures.study.record import StudyRecord
 from hindcheck import stats
+from models.cache import cpu_seconds
 from models.chronos import Chronos
 from models.features import future_returns, log_path, steps
 from models.interface import Array, Market, Model, Outputs, Predictor
 from models.prophet import Hybrid
-from models.runner import Job, cpu_seconds, split
+from models.runner import Job, split
 from models.timesfm import TimesFM
 
 FIRST_SAMPLED = 100  # mid-period, and an origin at which ARIMA and ETS are re-estimated
@@ -130,7 +131,7 @@ def largest_gap(name: str, job: Job, plain: Sampled) -> float:
     rows = list(plain.outputs)
     output = "prophet" if name == "prophet" else "forecast"
     theirs = np.array([plain.outputs[row][output] for row in rows])
-    recorded = Record().forecasts(f"main/{name}")
+    recorded = StudyRecord().forecasts(f"main/{name}")
     ours = recorded.pivot(index=["series", "origin"], columns="horizon", values="forecast")
     gaps = []
     for column, horizon in enumerate(job.horizons):
@@ -163,7 +164,7 @@ def main() -> int:
     print("| Model | Plain loop, CPU s | Ours | Ratio | Gap in relative MAE |\n" + "|---" * 5 + "|")
     for name in (name for name in RETURN_MODELS if name != "prophet"):
         if options.quick and name not in PLAIN:
-            seconds = Record().index["runs"][f"main/{name}"]["cpu_seconds"]
+            seconds = StudyRecord().index["runs"][f"main/{name}"]["cpu_seconds"]
             totals += seconds
             print(f"| {name} | {seconds} | {seconds} | 1.0 | the same calls |")
             continue

@@ -20,7 +20,7 @@ from typing import Any
 from models.interface import Model
 
 
-def fingerprint(model: Model) -> str:
+def fingerprint(model: object) -> str:
     code, _ = _reach(model)
     parts = [repr(settings(model)), repr(versions(model)), *sorted(code)]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
@@ -28,13 +28,22 @@ def fingerprint(model: Model) -> str:
 
 def settings(model: Any) -> dict[str, Any]:
     """The fields of a model, and of any model among them."""
-    values = {field.name: getattr(model, field.name) for field in fields(model)}
-    return {name: settings(v) if is_dataclass(v) else v for name, v in sorted(values.items())}
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple({type(v).__name__: plain(v)} if is_dataclass(v) else v for v in value)
+        return settings(value) if is_dataclass(value) else value
+
+    return {name: plain(getattr(model, name)) for name in sorted(f.name for f in fields(model))}
 
 
-def versions(model: Model) -> dict[str, str]:
-    _, packages = _reach(model)
-    names = {name for package in packages for name in _distributions().get(package, [])}
+def imports(model: object) -> set[str]:
+    """The packages that a model needs, installed or not."""
+    return _reach(model)[1]
+
+
+def versions(model: object) -> dict[str, str]:
+    names = {name for package in imports(model) for name in _distributions().get(package, [])}
     return {name: importlib.metadata.version(name) for name in sorted(names)}
 
 
@@ -49,11 +58,12 @@ def _classes(model: Any) -> Iterator[tuple[str, str]]:
         raise ValueError(f"Define {name} in a file: the cache must be able to see it change")
     yield module, name
     for field in fields(model):
-        if is_dataclass(value := getattr(model, field.name)):
-            yield from _classes(value)
+        value = getattr(model, field.name)
+        for part in filter(is_dataclass, value if isinstance(value, tuple) else [value]):
+            yield from _classes(part)
 
 
-def _reach(model: Model) -> tuple[set[str], set[str]]:
+def _reach(model: object) -> tuple[set[str], set[str]]:
     """The definitions that the model's class leads to, and the packages that they import."""
     code: set[str] = set()
     packages: set[str] = set()

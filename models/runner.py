@@ -1,22 +1,16 @@
-"""Walk models forward through their origins: in parallel, cached, and one failure at a time."""
+"""Walk models forward through their origins."""
 
 import hashlib
-import os
-import sys
-import threading
-import traceback
-import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from uuid import uuid4
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hindcheck.extras import from_extra
-from hindcheck.parallel import parallel_map
+from models.cache import Piece, Results, compute_missing
 from models.fingerprint import fingerprint
 from models.interface import Market, Model, Outputs
 
@@ -43,15 +37,6 @@ class Job:
             raise ValueError(f"{self.name}: the origins must be days of the market, in order")
         if self.train_end > self.origins[0]:
             raise ValueError(f"{self.name}: training ends after the first origin")
-
-
-@dataclass
-class Results:
-    """By job name. `seconds` is the CPU time of computing, whenever that was."""
-
-    forecasts: dict[str, pd.DataFrame] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +72,7 @@ def split(job: Job) -> list[Task]:
 
 def forecast(job: Job) -> pd.DataFrame:
     """A job's forecasts, computed here and now: series, origin, horizon and each output."""
-    return _join([walk_forward(task) for task in split(job)])
+    return _in_order(pd.concat([walk_forward(task) for task in split(job)]))
 
 
 def walk_forward(task: Task) -> pd.DataFrame:
@@ -114,110 +99,27 @@ def _grid(output: object, shape: tuple[int, int]) -> np.ndarray:
     return values
 
 
-def default_cache() -> Path:
-    from platformdirs import user_cache_path
-
-    return user_cache_path("hindcheck") / "runs"
-
-
-def run(
-    jobs: Sequence[Job],
-    cache: Path,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> Results:
-    """Compute whatever `cache` lacks. Each task is saved as it ends, so a killed run resumes."""
+def run(jobs: Sequence[Job], cache: Path, **pool: Any) -> Results:
+    """The jobs' forecasts, from `cache` where it has them. `pool` goes to `compute_missing`."""
     if len({job.name for job in jobs}) < len(jobs):
         raise ValueError("each job needs a name of its own")
-    cache.mkdir(parents=True, exist_ok=True)
-    files = {job: dict(_cache_files(job, cache)) for job in jobs}
-    results = Results()
-
-    def compute(some: Sequence[Job]) -> None:
-        missing = [task for job in some for task, file in files[job].items() if not file.exists()]
-        for task, outcome in parallel_map(
-            _attempt,
-            missing,
-            workers=workers,
-            scheduler=scheduler,
-            progress="Running models" if progress else None,
-            cost=lambda task: task.job.cost / len(files[task.job]),
-        ):
-            if isinstance(outcome, pd.DataFrame):
-                _save(outcome, files[task.job][task])
-            elif task.job.name not in results.failures:
-                results.failures[task.job.name] = outcome
-                if progress:
-                    print(f"{task.job.name} failed: {outcome.splitlines()[-1]}", file=sys.stderr)
-
-    try:
-        compute(jobs)
-    except BrokenExecutor:  # a worker died and took the pool with it: find the job at fault
-        for job in jobs:
-            try:
-                compute([job])
-            except BrokenExecutor as error:
-                results.failures[job.name] = f"Its worker process died. {error}"
-
-    for job in jobs:
-        if all(file.exists() for file in files[job].values()):
-            parts = [pd.read_parquet(file) for file in files[job].values()]
-            results.forecasts[job.name] = _join(parts)
-            results.seconds[job.name] = sum(part.attrs["seconds"] for part in parts)
-            results.failures.pop(job.name, None)
+    results = compute_missing([piece for job in jobs for piece in _pieces(job)], cache, **pool)
+    results.forecasts = {name: _in_order(table) for name, table in results.forecasts.items()}
     return results
 
 
-def _cache_files(job: Job, cache: Path) -> Iterator[tuple[Task, Path]]:
-    """Each task's file, named by the model and by exactly the data that the task is handed."""
-    model = fingerprint(job.model)
-    for task in split(job):
+def _pieces(job: Job) -> Iterator[Piece]:
+    """Each task, keyed by the model and by exactly the data that the task is handed."""
+    model, tasks = f"{type(job.model).__name__}-{fingerprint(job.model)}", split(job)
+    for task in tasks:
         market = task.market
         dates = [f"{day:%F %T}" for day in (task.fit_end, *task.origins)]
         digest = hashlib.sha256(repr((dates, job.horizons, list(market.columns))).encode())
         digest.update(market.index.to_numpy("datetime64[ns]").tobytes())
         digest.update(np.nan_to_num(market.to_numpy(float), nan=np.inf).tobytes())
-        yield task, cache / f"{type(job.model).__name__}-{model}-{digest.hexdigest()[:24]}.parquet"
+        key = f"{model}-{digest.hexdigest()[:24]}"
+        yield Piece(job.name, key, partial(walk_forward, task), job.cost / len(tasks))
 
 
-# Seeds are global to a process, so the threads of a Dask worker must take turns.
-_ONE_AT_A_TIME = threading.Lock()
-
-
-def _attempt(task: Task) -> pd.DataFrame | str:
-    """The task's forecasts, or the traceback of its failure."""
-    import scipy.linalg  # noqa: F401 (a thread limit reaches only the libraries already loaded)
-    from threadpoolctl import threadpool_limits
-
-    # One thread, as in a worker process: the number of threads changes the rounding.
-    with _ONE_AT_A_TIME, threadpool_limits(1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*LeafSpec")  # Lightning's, once for every forecast
-        started = cpu_seconds()
-        try:
-            with from_extra("models"):
-                forecasts = walk_forward(task)
-        except Exception:
-            return traceback.format_exc()
-        forecasts.attrs["seconds"] = cpu_seconds() - started
-        return forecasts
-
-
-def cpu_seconds() -> float:
-    """Of this process and of its children, since Prophet fits in one."""
-    times = os.times()
-    return times.user + times.system + times.children_user + times.children_system
-
-
-def _save(forecasts: pd.DataFrame, file: Path) -> None:
-    partial = file.with_suffix(f".{uuid4().hex}.partial")
-    with partial.open("wb") as stream:
-        forecasts.to_parquet(stream)
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(file)
-
-
-def _join(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(parts).set_index(KEY).sort_index().reset_index()
+def _in_order(forecasts: pd.DataFrame) -> pd.DataFrame:
+    return forecasts.set_index(KEY).sort_index().reset_index()

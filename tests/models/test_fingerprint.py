@@ -1,11 +1,12 @@
 import importlib
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 
-from models.fingerprint import fingerprint, versions
+from models.fingerprint import fingerprint, imports, versions
 from models.lstm import LevelLSTM, Network
+from models.random_walk import Drift
 
 FILES = {
     "__init__": "",
@@ -110,3 +111,14 @@ def test_the_versions_of_libraries_count(monkeypatch):
     assert {"keras", "numpy"} <= versions(LevelLSTM()).keys()
     monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     assert fingerprint(LevelLSTM()) != before
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: tuple
+
+
+def test_the_models_in_a_tuple_count():
+    drift, lstm = Drift(), LevelLSTM()
+    assert imports(Ensemble((drift, lstm))) >= {"keras", "pandas"}
+    assert fingerprint(Ensemble((drift, lstm))) != fingerprint(Ensemble((lstm, drift)))

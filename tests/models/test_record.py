@@ -6,27 +6,26 @@ import pytest
 
 from fixtures.prices import open_prices
 from fixtures.study import design
-from fixtures.study.record import Record, run_sharing_fits
+from fixtures.study.record import StudyRecord, run_sharing_fits
 from fixtures.study.scoring import score
 from fixtures.study.small import small_job
 from hindcheck import AuditError
 from models.lstm import Network
+from models.ridge import Ridge
 from models.runner import forecast
-from models.statistical import Statistical
 
 
 def test_a_rerun_records_what_finishes_and_reports_what_fails(shared, tmp_path, monkeypatch):
-    monkeypatch.setitem(design.MODELS, "patchtst", Statistical("NoSuchFamily"))
-    prices, record = open_prices(str(shared / "market")), Record(tmp_path / "record")
-    with pytest.raises(AuditError, match=r"(?s)1 of 3 runs failed.*main/patchtst"):
-        record.rerun(prices, ["drift", "patchtst"], tmp_path / "cache", workers=1)
+    monkeypatch.setitem(design.MODELS, "patchtst", Ridge())  # it refuses these horizons
+    prices, record = open_prices(str(shared / "market")), StudyRecord(tmp_path / "record")
+    failures = record.rerun(prices, ["drift", "patchtst"], cache=tmp_path / "cache", workers=1)
+    assert list(failures) == ["main/patchtst"]
 
     assert list(record.index["runs"]) == ["earlier/drift", "main/drift"]
-    pd.testing.assert_frame_equal(record.forecasts("main/drift"), Record().forecasts("main/drift"))
-    market = design.load_market(prices)
-    assert record.same_prices(market)
-    assert not record.same_prices(market * 1.01)
-    pd.testing.assert_frame_equal(record.scores().by_origin, record.rescore(market).by_origin)
+    fresh, recorded = (each.forecasts("main/drift") for each in (record, StudyRecord()))
+    pd.testing.assert_frame_equal(fresh, recorded)
+    assert record.same_prices(prices)
+    record.assert_equal(record.tables(prices))
 
     edited = record.scores().by_origin * 0.9
     edited.to_parquet(record.folder / "by_origin.parquet")

@@ -1,3 +1,4 @@
+import errno
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 from fixtures.files import ROOT
+from hindcheck import AuditError
 from models.interface import Model
 from models.random_walk import Drift, GarchGaussian
 from models.runner import Job, forecast, run
@@ -190,15 +192,37 @@ run([job], cache, workers=1)
 
 
 def test_a_write_that_is_cut_short_is_never_read(job, cache, monkeypatch):
-    def cut_short(table, stream):
-        stream.write(b"PAR1")
-        raise KeyboardInterrupt
+    def cut_short(table, file, **options):
+        file.write_bytes(b"PAR1")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr(pd.DataFrame, "to_parquet", cut_short)
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(AuditError, match=r"Cannot write in .*cache: No space"):
             run([job], cache, workers=1)
+    assert not list(cache.iterdir())
     pd.testing.assert_frame_equal(run([job], cache, workers=1).forecasts["spy"], forecast(job))
+
+
+def test_a_damaged_entry_is_computed_again(job, cache, capsys):
+    whole = run([job], cache, workers=1).forecasts["spy"]
+    empty, cut, flipped, *_ = cache.iterdir()
+    empty.write_bytes(b"")
+    cut.write_bytes(cut.read_bytes()[:-20])
+    # One bit of one forecast, which leaves a valid file.
+    data = bytearray(flipped.read_bytes())
+    data[data.index(pd.read_parquet(flipped)["forecast"][0].tobytes()[3:7])] ^= 1
+    flipped.write_bytes(data)
+    pd.testing.assert_frame_equal(run([job], cache, workers=1).forecasts["spy"], whole)
+    assert fits(job) == 6 + 3
+    assert capsys.readouterr().err.count("is damaged") == 3
+
+
+def test_a_cache_that_cannot_be_written_is_refused_before_any_fit(job, cache):
+    cache.touch()
+    with pytest.raises(AuditError, match="Cannot write in"):
+        run([job], cache, workers=1)
+    assert fits(job) == 0
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fixtures.thesis import runs
+from fixtures.studies import STUDIES
 from hindcheck import Status, stats
 from hindcheck.rules import RULES
 
@@ -38,11 +38,11 @@ def rmse_is_a_little_off(patch):
 
 def a_score_is_edited(patch):
     """By less than any tolerance, so that no verdict changes."""
-    record = shutil.copytree(runs.RECORD, scratch / "record")
+    record = shutil.copytree(STUDIES["thesis"].folder, scratch / "record")
     table = pd.read_csv(record / "scores.csv")
     table.loc[0, "rmse"] *= 1.00001
     table.to_csv(record / "scores.csv", index=False, float_format="%.10g")
-    patch.setattr(runs, "RECORD", record)
+    patch.setattr(STUDIES["thesis"], "folder", record)
 
 
 class Failures:

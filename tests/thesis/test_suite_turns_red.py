@@ -9,9 +9,7 @@ import pytest
 
 from fixtures.files import ROOT, read_json
 from fixtures.prices import Folder
-from fixtures.sealed import SealedScores
-from fixtures.thesis import scoring
-from fixtures.thesis.runs import RECORD
+from fixtures.thesis.record import ThesisRecord
 from hindcheck import AuditError
 
 
@@ -47,35 +45,35 @@ def test_an_edited_score_fails_without_prices(outcomes):
 
 @pytest.fixture
 def record(tmp_path):
-    return SealedScores(shutil.copytree(RECORD, tmp_path / "record"))
+    return ThesisRecord(shutil.copytree(ThesisRecord().folder, tmp_path / "record"))
 
 
 def test_replaced_forecasts_break_the_seal_and_windows_line_ends_do_not(record):
     scores = record.folder / "scores.csv"
     scores.write_text(scores.read_text(), newline="\r\n")
-    assert len(record.read()["scores"]) > 100
+    assert len(record.tables()["scores"]) > 100
     shutil.copy(record.folder / "AAPL.parquet", record.folder / "GSPC.parquet")
     with pytest.raises(AuditError, match=r"GSPC\.parquet in .* changed"):
-        record.read()
+        record.tables()
 
 
 def test_an_edited_score_that_is_sealed_again_fails_with_prices(record, shared):
-    recomputed = scoring.score(Folder(shared / "market"))
+    recomputed = record.score(Folder(shared / "market"))
     record.assert_equal(recomputed)
-    edited = record.read()
+    edited = record.tables()
     edited["scores"].loc[0, "rmse"] *= 1.00001
-    record.write(edited, record.prices_sha256)
+    record.seal(edited, "the same prices")
     with pytest.raises(AssertionError, match="rmse"):
         record.assert_equal(recomputed)
 
 
-def test_recorded_forecasts_survive_a_later_dividend(shared):
+def test_recorded_forecasts_survive_a_later_dividend(record, shared):
     class AfterADividend(Folder):
         def load(self, *args, **kwargs):
             return super().load(*args, **kwargs) * 0.99
 
     sources = Folder(shared / "market"), AfterADividend(shared / "market")
-    before, after = (scoring.score(prices)["scores"] for prices in sources)
-    assert len({scoring.prices_sha256(prices) for prices in sources}) == 2
+    before, after = (record.score(prices)["scores"] for prices in sources)
+    assert len({record.prices_sha256(prices) for prices in sources}) == 2
     pd.testing.assert_series_equal(after["rmse"], before["rmse"] * 0.99)
     pd.testing.assert_series_equal(after["relative_mae"], before["relative_mae"])
