@@ -42,7 +42,7 @@ class OriginGroups:
         self._track_group, self.keys = ranks(track_keys.astype(np.int64))
         self.row_counts = np.bincount(self._track_group, tracks.sizes).astype(np.int64)
 
-        origin_rank, calendar = sample.origin_ranks
+        origin_rank, calendar = ranks(sample.origin)
         self._calendar: Times = calendar.view(sample.origin.dtype)
         cell_keys = tracks.spread(self._track_group * len(calendar))
         cell_keys += origin_rank

@@ -20,7 +20,6 @@ from hindcheck.arrays import (
     floats,
     kept,
     pick,
-    ranks,
     sort_order,
 )
 from hindcheck.findings import AuditError
@@ -163,10 +162,6 @@ class Sample(Memo):
     def tracks(self) -> Runs:
         """One run for each series and horizon: a line of forecasts through time."""
         return Runs.of(self.series, self.horizon)
-
-    @cached_property
-    def origin_ranks(self) -> tuple[Ints, Ints]:
-        return ranks(self.origin)
 
     @cached_property
     def repeated(self) -> Mask:

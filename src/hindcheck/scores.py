@@ -131,8 +131,7 @@ def score(
     for sample, models in by_sample(forecasts).items():
         if len(sample) and (benchmark := Benchmark.of(sample)).rows.any():
             by_model |= {model: _score(model, benchmark, test, loss) for model in models}
-            if len(models) < len(forecasts):
-                benchmark.forget()
+            benchmark.forget()
     scores = [by_model[model] for model in forecasts if model in by_model]
     family = [scored for scored in scores if not scored.whole.is_baseline]
     _correct([scored.by_series for scored in family])
@@ -170,11 +169,12 @@ def score_table(scores: Sequence[Scored]) -> pd.DataFrame:
 def _score(whole: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> Scored:
     sample, tracks = benchmark.sample, benchmark.sample.tracks
     model = whole.take(benchmark.rows, sample)
+    pinball = _pinball_sums(model)
+    distance = tracks.sum(stats.loss(benchmark.baseline, model.point))
     error = stats.loss(sample.actual, model.point)
     sums = tracks.sum(error), tracks.dot(error, error), *benchmark.track_errors
-    distance = tracks.sum(stats.loss(benchmark.baseline, model.point))
     differential = error - benchmark.error if loss == "absolute" else error**2 - benchmark.error**2
-    pinball = _pinball_sums(model)
+    del model, error  # the tests below need the room
 
     def table(groups: OriginGroups, series: Any = None, horizon: Any = None) -> pd.DataFrame:
         mae, mse, baseline_mae, baseline_mse = map(groups.mean, sums)
