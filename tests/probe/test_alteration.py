@@ -1,15 +1,18 @@
 """Altered data differs after the cut, and only there, however it was saved."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.files import open_file, read_columns
 from hindcheck.probe.data.history import History
 from hindcheck.probe.data.tables import read_table
+from hindcheck.probe.inside.leaves import leaves
 from tests.probe.sample_data import make_frames
 
 PRICES = make_frames()["prices"]
@@ -87,3 +90,56 @@ def test_a_file_keeps_every_line_but_those_of_the_future(tmp_path, save):
     old, new = (each.set_index(each.columns[0]).sort_index() for each in (old, new))
     assert old.index.equals(PRICES.index)
     assert (old != new).all(axis=1).tolist() == [False] * 250 + [True] * 50
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    notes=st.lists(st.text(',;"\n é5x', max_size=6), min_size=3, max_size=3),
+    delimiter=st.sampled_from(",;\t"),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_a_copy_differs_only_in_the_changed_cells(
+    tmp_path_factory, notes, delimiter, ending, encoding, quoting
+):
+    path = tmp_path_factory.mktemp("copy") / "table.csv"
+    rows = [["n", "note", "x"], *([f"{n}", "a" * (n > 2) or notes[n], f"{n}.5"] for n in range(60))]
+    with path.open("w", newline="", encoding=encoding) as file:
+        csv.writer(file, delimiter=delimiter, lineterminator=ending, quoting=quoting).writerows(
+            rows
+        )
+    table = open_file(path)
+    changes = {
+        "x": (np.array([1, 59]), np.array([-2.25, 1e-9])),
+        "note": (np.array([5]), table.frame.note.to_numpy()[:1]),
+        "n": (np.array([2]), np.array([10**12])),
+    }
+    before = path.read_bytes()
+    table.write({name: (rows[:0], new[:0]) for name, (rows, new) in changes.items()}, path)
+    assert path.read_bytes() == before
+    table.write(changes, path)
+
+    rows[2][2], rows[60][2], rows[6][1], rows[3][0] = "-2.25", "1e-9", notes[0], f"{10**12}"
+    with path.open(newline="", encoding=encoding) as file:
+        assert list(csv.reader(file, delimiter=delimiter)) == rows
+
+
+def test_dates_that_could_be_either_way_round_are_read_with_even_steps():
+    months = pd.date_range("2020", periods=36, freq="MS")
+    table = read_table("data", pd.DataFrame({"when": months.strftime("%m/%d/%Y"), "x": 1}))
+    assert np.array_equal(table.times.view("datetime64[ns]"), months)
+
+
+def test_a_workbook_is_read_from_below_its_title(tmp_path):
+    with pd.ExcelWriter(tmp_path / "prices.xlsx") as book:
+        PRICES.to_excel(book, sheet_name="Prices", startrow=2)
+        book.sheets["Prices"]["A1"] = "Daily prices"
+        PRICES[:9].to_excel(book, sheet_name="More")
+    read = pd.DataFrame(read_columns(tmp_path / "prices.xlsx")).set_index("Date")
+    pd.testing.assert_frame_equal(read, PRICES, check_freq=False, check_index_type=False)
+
+
+def test_a_table_of_a_million_rows_is_traced():
+    panel = pd.DataFrame(np.zeros((1_000_000, 8), dtype=np.float32))
+    assert sum(1 for _ in leaves(panel)) == 8

@@ -2,10 +2,13 @@
 
 import ast
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -13,11 +16,13 @@ import psutil
 import pytest
 
 from hindcheck.findings import Status
-from hindcheck.probe import inside
+from hindcheck.probe import Script, inside, interpreter, probe
 from hindcheck.probe.inside import landlock
 from tests.probe.conftest import READ
 
 FORECAST = "pred = close[-41:-1] * 1.001\ny_test = close[-40:]\n"
+MAIN = "from hindcheck.cli import main; exit(main())"
+COMMAND = [sys.executable, "-c", MAIN, "probe", "train.py"]
 
 
 def contents(folder):
@@ -42,6 +47,7 @@ def marked(mark):
         process
         for process in processes
         if (process.info["environ"] or {}).get("PROBE_TEST_MARK") == mark
+        and process.pid != os.getpid()
         and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
 
@@ -106,36 +112,131 @@ def test_environments_and_large_files_are_not_copied(probe_code, project, belong
     assert probe_code(code + FORECAST, max_runs=3).status is Status.PASS
 
 
-def test_a_script_that_hangs_floods_and_spawns_is_ended(probe_code, monkeypatch, tmp_path):
-    monkeypatch.setenv("PROBE_TEST_MARK", str(tmp_path))
+@pytest.fixture
+def leftovers(monkeypatch, tmp_path_factory):
+    """Lists the processes and the temporary files that a probe has left."""
+    scratch = tmp_path_factory.mktemp("t")
+    monkeypatch.setenv("PROBE_TEST_MARK", str(scratch))
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    return lambda: [*marked(str(scratch)), *scratch.iterdir()]
+
+
+@pytest.fixture
+def stuck_library(monkeypatch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("env") / "site-packages"
+    folder.mkdir()
+    (folder / "stuck.py").write_text("import os; os.system('sleep 600')")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+
+def test_a_script_that_hangs_floods_and_spawns_is_ended(probe_code, leftovers):
     code = """
-        import subprocess
+        import signal, subprocess
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         subprocess.Popen(["sleep", "600"], start_new_session=True)
         while True:
-            print("x" * 10_000)
+            print("x" * 10_000, end="")
         """
     result = probe_code(code, timeout=1)
     assert result.status is Status.ERROR
     assert "--timeout" in result.finding.message
-    assert [process for process in marked(str(tmp_path)) if process.pid != os.getpid()] == []
+    assert leftovers() == []
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_a_probe_that_is_stopped_leaves_nothing_behind(project, belongings, tmp_path_factory, how):
-    scratch = tmp_path_factory.mktemp("t")
-    code = "open('out/a.txt', 'w').close()\nimport os; os.system('sleep 600')\n"
-    (project / "train.py").write_text(READ + code)
-    command = [sys.executable, "-c", "from hindcheck.cli import main; exit(main())"]
-    environment = os.environ | {"PROBE_TEST_MARK": str(scratch), "TMPDIR": str(scratch)}
+def test_an_import_that_hangs_is_ended(probe_code, leftovers, stuck_library, monkeypatch):
+    monkeypatch.setattr(interpreter, "_SECONDS_TO_IMPORT", 1)
+    assert "imports did not finish" in probe_code("import stuck", timeout=1).finding.message
+    assert leftovers() == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands over orphans")
+def test_a_run_that_outlives_its_supervisor_is_ended(probe_code, leftovers):
+    result = probe_code("import os; os.kill(os.getppid(), 9); os.system('sleep 600')")
+    assert "was killed" in result.finding.message
+    assert leftovers() == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks in /dev/shm")
+def test_shared_memory_is_freed_when_a_run_is_cut_short(probe_code):
+    code = f"""
+        import os
+        from multiprocessing.shared_memory import SharedMemory
+        SharedMemory("probe-{os.getpid()}", create=True, size=8)
+        os._exit(0)
+        """
+    assert "ended early" in probe_code(code).finding.message
+    assert not Path(f"/dev/shm/probe-{os.getpid()}").exists()
+
+
+@pytest.mark.parametrize(
+    ("how", "wait"),
+    [
+        (signal.SIGINT, "import os; os.system('sleep 600')"),
+        (signal.SIGKILL, "import os; os.system('sleep 600')"),
+        (signal.SIGTERM, "import stuck"),
+    ],
+)
+def test_a_probe_that_is_stopped_leaves_nothing_behind(
+    project, belongings, leftovers, stuck_library, how, wait
+):
+    (project / "train.py").write_text(f"{READ}open('out/a.txt', 'w').close()\n{wait}")
     # A background job inherits an ignored SIGINT, and Python then leaves it ignored.
     heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
-    command += ["probe", "train.py"]
-    with subprocess.Popen(command, env=environment, preexec_fn=heed) as process:
-        assert eventually(lambda: any(each.name() == "sleep" for each in marked(str(scratch))))
+    mark = os.environ["PROBE_TEST_MARK"]
+    with subprocess.Popen(COMMAND, preexec_fn=heed) as process:
+        assert eventually(lambda: any(each.name() == "sleep" for each in marked(mark)))
         process.send_signal(how)
     assert process.returncode not in (0, 1)
-    assert eventually(lambda: not marked(str(scratch)) and not any(scratch.iterdir()))
+    assert eventually(lambda: not leftovers())
     assert contents(project.parent) == belongings
+
+
+def test_read_only_folders_are_probed_and_stay_as_they_are(project, belongings, leftovers):
+    # File modes do not bind root until it gives up its capabilities.
+    humble = ["setpriv", "--inh-caps=-all", "--bounding-set=-all"] * (os.getuid() == 0)
+    if humble and not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to be bound by file modes")
+    code = "open('new.txt', 'w').close()\nimport os; os.chmod('out', 0o555)\n"
+    (project / "train.py").write_text(READ + code + FORECAST)
+    project.chmod(0o555)
+    modes = {path: path.stat().st_mode for path in project.rglob("*")}
+    done = subprocess.run([*humble, *COMMAND, "--max-runs", "3"], check=False)
+    project.chmod(0o755)
+    assert done.returncode == 0
+    assert {path: path.stat().st_mode for path in project.rglob("*")} == modes
+    assert leftovers() == []
+
+
+def test_a_full_disk_gives_no_verdict_even_if_the_script_carries_on(
+    probe_code, leftovers, monkeypatch
+):
+    full = shutil.disk_usage(".")._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: full)
+    result = probe_code(FORECAST)
+    assert result.status is Status.ERROR
+    assert "is full" in result.finding.message
+    assert "TMPDIR" in result.finding.message
+    assert leftovers() == []
+
+
+def test_a_temporary_folder_may_have_a_long_name(probe_code, tmp_path, monkeypatch):
+    (folder := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    assert probe_code(FORECAST, max_runs=3).status is Status.PASS
+
+
+def test_two_probes_of_one_project_do_not_meet(project, belongings, leftovers):
+    code = "import os; os.mkdir('run'); open('/tmp/hindcheck-test-lock', 'x').close()\n"
+    (project / "train.py").write_text(
+        f"import sys\n{READ}{code}{FORECAST}pred *= eval(sys.argv[1])"
+    )
+    scripts = [Script("train.py", arguments=[factor]) for factor in ("1", "close[-1]")]
+    with ThreadPoolExecutor() as pool:
+        results = pool.map(partial(probe, max_runs=4, locate=False), scripts)
+    assert [result.status for result in results] == [Status.PASS, Status.FAIL]
+    assert contents(project.parent) == belongings
+    assert leftovers() == []
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from hindcheck.cli import main
 from hindcheck.findings import Status
 from hindcheck.probe import Script, probe
+from hindcheck.probe.blame.advice import advice_for
 
 CLEAN = "pred = close[-41:-1] * 1.001\ny_test = close[-40:]\n"
 LEAKY = "top = close.max()\npred = close[-41:-1] / top\ny_test = close[-40:]\n"
@@ -27,7 +28,8 @@ def assert_no_verdict(result, *words):
         ("import tensorflou", ["tensorflou", "--python"]),
         ("print 'hello'", ["SyntaxError"]),
         (CLEAN + "raise SystemExit(3)", ["exited", "3"]),
-        ("import os; os._exit(0)", ["ended early"]),
+        ("import os; os.write(1, bytes(10**7) + b'\\nbye'); os._exit(0)", ["ended early", "bye"]),
+        ("import ctypes; ctypes.string_at(0)", ["signal 11", "Segmentation fault"]),
         ("import os; os.kill(os.getpid(), 9)", ["signal 9"]),
         ("input('Ticker? ')", ["input()"]),
         ("print(close.mean())", ["Found no forecasts", "--forecast"]),
@@ -63,6 +65,71 @@ def test_a_scored_model_that_cannot_be_placed_in_time_bars_a_pass(probe_code):
         mae(np.sin(close[-75:])[rose], pred_b)
     """
     assert_no_verdict(probe_code(code, max_runs=8), "also scores pred_b", "--forecast")
+
+
+TWO_MODELS = """
+import concurrent.futures as cf, multiprocessing as mp, sys, threading, time
+def mae(y, p): return np.abs(y - p).mean()
+def second(values):
+    values /= values.max()
+    return mae(close[-40:], values[-41:-1])
+mae(close[-40:], close[-41:-1] * 1.001)
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "with mp.get_context('spawn').Pool(2) as pool: pool.map(second, [close])",
+        "cf.ProcessPoolExecutor(2).submit(second, close).result()",
+    ],
+)
+def test_a_model_that_is_scored_in_a_pool_is_probed(probe_code, call):
+    result = probe_code(f"{TWO_MODELS}{call}\nassert close.max() > 1, 'workers get copies'")
+    assert result.leak.source == "values /= values.max()"
+    assert "training rows only" in result.finding.fix
+
+
+def test_a_thread_that_outlasts_the_script_is_waited_for(probe_code):
+    call = "threading.Timer(0.2, second, [close.copy()]).start()"
+    assert probe_code(TWO_MODELS + call).status is Status.FAIL
+
+
+def test_a_process_that_cannot_be_watched_bars_a_pass(probe_code):
+    call = "mp.Process(target=second, args=[close]).start()"
+    assert_no_verdict(probe_code(TWO_MODELS + call), "train.py:9", "--forecast")
+
+
+def test_a_model_that_an_altered_run_never_reaches_is_not_cleared(probe_code, prices):
+    first, last = prices.Close.iloc[[5, -1]]
+    call = f"if close[5] == {first} and close[-1] != {last}: sys.exit(0)\nsecond(close.copy())"
+    assert_no_verdict(probe_code(TWO_MODELS + call, max_runs=6), "did not make values[-41:-1]")
+
+
+def test_a_leak_in_the_forecasts_own_formula_has_its_line_and_advice(probe_code):
+    result = probe_code("pred = close[-41:-1] / close.max()\ny_test = close[-40:]")
+    assert result.finding.location.line == 3
+    assert "training rows only" in result.finding.fix
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("z_score = (x - x.mean()) / x.std()", "statistic"),
+        ("fiscal_best = x.diff() - x.median()", "statistic"),
+        ("y = x.rolling(9, min_periods=1).mean() / x.max()", "statistic"),
+        ("y = x.rolling(9, center=True).mean()", "only looks back"),
+        ("y = panel.ret.expanding().mean()", "Sort them by date"),
+        ("y = x.shift(periods=-1)", "Only a label"),
+    ],
+)
+def test_advice_goes_by_what_is_computed(source, words):
+    assert words in advice_for(source)
+
+
+def test_a_timeout_must_be_above_zero(capsys):
+    assert main(["probe", "train.py", "--timeout", "0"]) == 2
+    assert "above 0" in "".join(capsys.readouterr())
 
 
 def test_clearing_a_baseline_does_not_clear_the_model(probe_code):

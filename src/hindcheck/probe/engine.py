@@ -17,6 +17,7 @@ from hindcheck.probe.blame.locate import explain
 from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.cuts import plan
 from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable, Run, RunFailed, Runner
 from hindcheck.wording import listing
@@ -100,9 +101,16 @@ def _attempt(runner: Runner, alteration: Alteration) -> _Attempt:
         attempt = _Attempt(trial, run, runs, reshaped)
         comparisons = compare(runner.control, run, runner.timings, trial.cut)
         reshaped = any(each.leaks and each.reshaped for each in comparisons)
-        if not reshaped:
+        leaks = any(each.leaks for each in comparisons)
+        if not reshaped and (leaks or not _lost(runner.control, run)):
             break
     return attempt
+
+
+def _lost(control: Run, run: Run) -> list[str]:
+    """Outputs whose place in the code a run never reached. How often it does may differ."""
+    reached = {output.group or name for name, output in run.outputs.items()}
+    return [name for name, each in control.outputs.items() if (each.group or name) not in reached]
 
 
 def _attempts(
@@ -139,8 +147,6 @@ class _Search:
     tried: set[int] = field(default_factory=set)
     moved: set[str] = field(default_factory=set)
     """The outputs that some alteration has reached."""
-    obstacles: list[str] = field(default_factory=list)
-    """What stands in the way of a pass, though not of a proof."""
 
     @property
     def origins(self) -> Ints:
@@ -150,7 +156,7 @@ class _Search:
             made = np.isfinite(outputs[name].values).any(axis=1)
             found += [timing.origins[made]]
             found += [] if timing.if_targets is None else [timing.if_targets[made]]
-        origins = np.unique(np.concatenate(found))
+        origins = distinct(np.concatenate(found))
         return origins[(origins >= 0) & (origins < self.runner.history.last)]
 
     def trials(self, cut: str | None, most: int | None) -> list[Alteration]:
@@ -177,7 +183,7 @@ class _Search:
             self.runs += attempt.runs
             cut = self.runner.history.label(attempt.alteration.cut)
             if isinstance(attempt.outcome, RunFailed):
-                self.obstacles.append(f"With other data after {cut}, {attempt.outcome}.")
+                self.runner.obstacles.append(f"With other data after {cut}, {attempt.outcome}.")
                 failures += 1
             else:
                 self.tried.add(attempt.alteration.cut)
@@ -185,17 +191,17 @@ class _Search:
                     self._check_repeatable()
                     if leak := self._leak(attempt.alteration, attempt.outcome):
                         return attempt.alteration, leak
+                if lost := _lost(self.runner.control, attempt.outcome):
+                    self.runner.obstacles.append(verdicts.LOST.format(cut, listing(lost)))
                 if attempt.reshaped:
-                    self.obstacles.append(verdicts.RESHAPED)
+                    self.runner.obstacles.append(verdicts.RESHAPED)
             if failures == 2 or (max_runs and self.runs + 2 > max_runs):
                 break
         return None
 
     def clear(self) -> ProbeResult:
-        if self.obstacles:
-            raise AuditError(self.obstacles[0])
-        if self.runner.overlooked:
-            raise AuditError(verdicts.OVERLOOKED.format(listing(self.runner.overlooked)))
+        if self.runner.obstacles:
+            raise AuditError(self.runner.obstacles[0])
         outputs = self.runner.control.outputs
         if self.moved != set(outputs):
             # Forecasts from one origin rightly ignore all that follows it. They must heed the past.
@@ -232,7 +238,7 @@ class _Search:
     def _leak(self, alteration: Alteration, run: Run) -> Comparison | None:
         comparisons = self._compare(alteration, run)
         if any(each.leaks_if_dated_by_target for each in comparisons):
-            self.obstacles.append(verdicts.DOUBTFUL)
+            self.runner.obstacles.append(verdicts.DOUBTFUL)
         return next((each for each in comparisons if each.leaks), None)
 
     def _check_repeatable(self) -> None:

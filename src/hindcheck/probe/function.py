@@ -66,10 +66,10 @@ class Pipeline:
 
 class _FunctionRunner:
     isolated = False
-    overlooked: Sequence[str] = ()
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self.runs, self.inferred = pipeline, 0, list[str]()
+        self.pipeline = pipeline
+        self.runs, self.inferred, self.obstacles = 0, list[str](), list[str]()
 
     def prepare(self) -> None:
         pipeline = self.pipeline

@@ -1,14 +1,16 @@
 """The user's Python, kept warm: the other end of `inside.server`."""
 
+import errno
 import json
 import os
 import pickle
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,15 @@ from typing import Any
 import numpy as np
 
 from hindcheck.findings import AuditError
+from hindcheck.probe.inside.cleanup import remove_folder
+from hindcheck.probe.inside.places import READY
 from hindcheck.probe.runner import RunFailed
+from hindcheck.wording import number
 
 _SERVER = Path(__file__).with_name("inside") / "__main__.py"
+_SECONDS_TO_IMPORT = 60  # on top of the first run's own time
+_LEAST_ROOM = 2**16
+_LONGEST_FOLDER = 76  # of the 103 bytes that a socket's path may have on macOS
 # One thread a run makes sums repeat exactly, and leaves the other cores to other runs.
 _THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
 _DEFAULTS = {
@@ -47,63 +55,102 @@ class Interpreter:
     def started(cls, python: str, script: Path) -> Iterator["Interpreter"]:
         if not hasattr(os, "fork"):
             raise AuditError("Scripts are probed on Linux and macOS. On Windows, use WSL.")
-        scratch = Path(tempfile.mkdtemp(prefix="hindcheck-")).resolve()
-        try:
-            server = _launch(python, script, scratch)
-            try:
-                yield cls(scratch)
-            finally:
-                with suppress(subprocess.TimeoutExpired):
-                    server.communicate(timeout=5)  # closes its lifeline
-                server.kill()
-                server.wait()
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        with ExitStack() as stack:
+            keeper = stack.enter_context(_launch(python, script))
+            scratch = _scratch_of(keeper)
+            stack.callback(remove_folder, scratch)  # if the keeper was killed, or a thread raced it
+            # Closing the lifeline is not enough if a fork of this process holds it too.
+            stack.callback(keeper.communicate, b"\n")
+            yield cls(scratch)
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
         """A place for one run's orders, altered files and writes."""
-        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
+            yield folder
+        finally:
+            remove_folder(folder)
 
     def run(self, folder: Path, orders: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         """The report of `inside.job`."""
         (folder / "orders").write_bytes(pickle.dumps(_portable(orders), protocol=4))
         try:
+            status, output = self._ask(folder, timeout)
+        finally:
+            # The program may have passed over a write that failed, so the run proves nothing.
+            if (disk := shutil.disk_usage(self.scratch)).total and disk.free < _LEAST_ROOM:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if status != 0 or not (folder / "report").exists():
+            raise RunFailed(f"it {_ending(status, timeout)}{_last_words(output)}")
+        with (folder / "report").open("rb") as file:
+            report: dict[str, Any] = pickle.load(file)
+        return report
+
+    def _ask(self, folder: Path, timeout: float) -> tuple[int | None, str]:
+        """How a run ended, and the end of its output."""
+        try:
             with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(min(timeout + _SECONDS_TO_IMPORT, 1e6))
                 connection.connect(str(self.scratch / "socket"))
                 request = {"folder": str(folder), "timeout": timeout}
                 connection.sendall(json.dumps(request).encode() + b"\n")
                 reply = json.loads(connection.makefile().read())
+        except TimeoutError as error:
+            raise RunFailed("its imports did not finish (see --timeout)") from error
         except (OSError, ValueError) as error:
             log = (self.scratch / "log").read_text(errors="replace")
-            raise AuditError(f"The interpreter stopped. {_last_words(log)}".strip()) from error
-        if reply["status"] is None:
-            raise RunFailed(f"it was still running after {timeout:.0f} s (see --timeout)")
-        if reply["status"] or not (folder / "report").exists():
-            ended = "was killed by signal" if reply["status"] < 0 else "ended early with status"
-            raise RunFailed(f"it {ended} {abs(reply['status'])}. {_last_words(reply['output'])}")
-        report: dict[str, Any] = pickle.loads((folder / "report").read_bytes())
-        return report
+            cause = "The interpreter was killed, or crashed as it imported the script's libraries"
+            raise AuditError(f"{cause}{_last_words(log)}.") from error
+        return reply["status"], reply["output"]
 
 
-def _launch(python: str, script: Path, scratch: Path) -> "subprocess.Popen[bytes]":
-    with socket.socket(socket.AF_UNIX) as listener, (scratch / "log").open("wb") as log:
-        listener.bind(str(scratch / "socket"))
-        listener.listen(128)
-        own = {"HINDCHECK_SOCKET": str(listener.fileno()), "TMPDIR": str(scratch)}
-        try:
-            return subprocess.Popen(
-                [os.path.abspath(shutil.which(python) or python), _SERVER, scratch, script],  # noqa: PTH100
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                env=_DEFAULTS | os.environ | _SETTINGS | own,
-                pass_fds=[listener.fileno()],
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise AuditError(f"{python} cannot be run: {error.strerror}.") from error
+def temporary_folder() -> str:
+    """The usual one, unless the path of a socket in it would be too long."""
+    usual = os.path.realpath(tempfile.gettempdir())
+    return usual if len(os.fsencode(usual)) <= _LONGEST_FOLDER else "/tmp"
+
+
+def _launch(python: str, script: Path) -> "subprocess.Popen[bytes]":
+    program = os.path.abspath(shutil.which(python) or python)  # noqa: PTH100
+    try:
+        return subprocess.Popen(
+            [program, _SERVER, temporary_folder(), script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=_DEFAULTS | os.environ | _SETTINGS,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise AuditError(f"{python} cannot be run: {error.strerror}.") from error
+
+
+def _scratch_of(keeper: "subprocess.Popen[bytes]") -> Path:
+    """The keeper makes the folder, so that at no moment would a killed probe leave it behind."""
+    said = b""
+    for line in keeper.stdout or ():
+        if READY in line:
+            return Path(os.fsdecode(line.partition(READY)[2].removesuffix(b"\n")))
+        said = line
+    cause = "The interpreter did not start, or is no Python 3.8 or later"
+    raise AuditError(f"{cause}{_last_words(said.decode(errors='replace'))}.")
+
+
+def _ending(status: int | None, timeout: float) -> str:
+    if status is None:
+        return f"was still running after {number(timeout)} s (see --timeout)"
+    if status == -signal.SIGKILL:
+        return "was killed by signal 9, as it is when memory runs out"
+    if status < 0:
+        return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+    return f"ended early with status {status}"
+
+
+def _last_words(output: str) -> str:
+    """To follow a sentence that has no full stop yet."""
+    last = "".join(output.strip().splitlines()[-1:])[-300:].rstrip(".")
+    return f". Its last output: {last}" if last and last.expandtabs().isprintable() else ""
 
 
 class _Array:
@@ -113,7 +160,6 @@ class _Array:
         self.array = array
 
     def __reduce__(self) -> Any:
-
         if self.array.dtype.hasobject:
             return np.array, (self.array.tolist(), "O")
         return np.ndarray, (self.array.shape, self.array.dtype.str, bytearray(self.array.tobytes()))
@@ -125,8 +171,3 @@ def _portable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_portable, value))
     return _Array(value) if hasattr(value, "tobytes") else value
-
-
-def _last_words(output: str) -> str:
-    lines = output.strip().splitlines()
-    return f"Its last output: {lines[-1][-300:]}" if lines else ""

@@ -35,8 +35,8 @@ class Runner(Protocol):
     """How many runs that took."""
     inferred: list[str]
     """What was worked out and not stated, in words for the user."""
-    overlooked: Sequence[str]
-    """Forecasts that it scores but that cannot be probed. While there are any, it cannot pass."""
+    obstacles: list[str]
+    """What stands in the way of a pass, though not of a proof. The search adds its own."""
     isolated: bool
     """Whether each run is a process of its own, so that several can go at once."""
 

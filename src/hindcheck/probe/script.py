@@ -1,5 +1,6 @@
 """Probe a script, a notebook or a function in a file, as it is, in the user's interpreter."""
 
+import errno
 import os
 import shlex
 import sys
@@ -20,12 +21,22 @@ from hindcheck.probe.forecasts.discovery import Discovery
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.forecasts.timing import Clock, DatedBy, Timing, Undated
 from hindcheck.probe.inside.places import VIEW
-from hindcheck.probe.interpreter import Interpreter
+from hindcheck.probe.interpreter import Interpreter, temporary_folder
 from hindcheck.probe.result import locate_in
 from hindcheck.probe.runner import Run, RunFailed, Runner, Watch
 from hindcheck.wording import listing
 
 Report = Mapping[str, Any]
+_OVERLOOKED = (
+    "The forecasts that could be probed show no leak, but the program also scores {}, which could "
+    "not be placed in time. Name the forecasts that matter with --forecast EXPR, and their actuals "
+    "with --actual EXPR."
+)
+_UNWATCHED = (
+    "The forecasts that could be probed show no leak, but the probe cannot see into the process "
+    "that starts at {}. If it makes forecasts, use a multiprocessing.Pool; if not, name the "
+    "forecasts with --forecast EXPR."
+)
 _MOST_CACHES, _MOST_RUNS_TO_DATE, _LARGEST_RESULT = 4, 4, 200_000_000
 
 
@@ -52,6 +63,8 @@ class Script:
         for name in ("forecast", "data", "known"):
             if isinstance(value := getattr(self, name), str | os.PathLike):
                 object.__setattr__(self, name, [value])
+        if not self.timeout > 0:
+            raise AuditError(f"The timeout must be above 0 seconds, not {self.timeout}.")
 
     @property
     def subject(self) -> str:
@@ -84,13 +97,12 @@ class Script:
 
 class _ScriptRunner:
     isolated = True
-    overlooked: Sequence[str] = ()
 
     def __init__(
         self, script: Script, path: Path, function: str, data: list[Path], interpreter: Interpreter
     ) -> None:
         self.script, self.interpreter, self.timeout = script, interpreter, script.timeout
-        self.runs, self.inferred = 0, list[str]()
+        self.runs, self.inferred, self.obstacles = 0, list[str](), list[str]()
         self.hidden: list[str] = []
         cwd = path.parent if path.suffix == ".ipynb" else Path(script.cwd or "").resolve()
         self.orders: dict[str, Any] = {
@@ -174,7 +186,10 @@ class _ScriptRunner:
         self.timings: Mapping[str, Timing] = {each.pick.name: each.timing for each in found}
         sources = (source for pick in self.picks for source in (pick.forecast, pick.actual))
         self.orders["wanted"] = {source.place for source in sources if source}
-        self.overlooked = discovery.overlooked(found)
+        if overlooked := discovery.overlooked(found):
+            self.obstacles.append(_OVERLOOKED.format(listing(overlooked)))
+        if report["unwatched"] and not script.forecast:
+            self.obstacles.append(_UNWATCHED.format(locate_in(*report["unwatched"][0])))
         if skipped := discovery.reasons():
             self.inferred.append(f"Not probed: {listing(skipped)}")
 
@@ -209,6 +224,8 @@ def _results(written: Sequence[str], folder: Path, wanted: Collection[Any] | Non
 def _explained(kind: str, message: str, place: tuple[str, int] | None) -> str:
     where = f" at {locate_in(*place)}" if place else ""
     message = " ".join(message.split())[:300].rpartition(VIEW)[2].rstrip(".")
+    if kind == "OSError" and message.startswith(f"[Errno {errno.ENOSPC}]"):
+        return f"it filled the disk{where}. What it writes goes to {temporary_folder()} (TMPDIR)"
     if kind == "SystemExit":
         return f"it exited{where} with {message}"
     hint = {

@@ -1,5 +1,6 @@
 """The probe's findings, in words."""
 
+import errno
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from hindcheck.findings import AuditError, Finding, Status
 from hindcheck.probe.blame.advice import Blame
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import distinct
+from hindcheck.probe.interpreter import temporary_folder
 from hindcheck.probe.result import Leak
 from hindcheck.probe.runner import Rerunnable, RunFailed, Runner
 from hindcheck.wording import count, listing, number
@@ -26,11 +29,7 @@ RESHAPED = (
     "may be a filter that looks ahead, or only a split that moves with the number of rows. Split "
     "by date, and probe again."
 )
-OVERLOOKED = (
-    "The forecasts that could be probed show no leak, but the program also scores {}, which could "
-    "not be placed in time. Name the forecasts that matter with --forecast EXPR, and their actuals "
-    "with --actual EXPR."
-)
+LOST = "With other data after {}, it did not make {}, so that could not be checked."
 UNREACHED = (
     "Altering all of the data did not move {}, so nothing was tested. It may come from a cache, a "
     "saved result, or data that the probe did not see being read (name that with --data)."
@@ -50,6 +49,11 @@ def passed(subject: str, tried: int, origins: int) -> Finding:
 def cause(error: Exception) -> str:
     if isinstance(error, RunFailed):
         return f"On the real data, {error}."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return (
+            f"The disk of {temporary_folder()} is full, and each run keeps its data and what it "
+            "writes there. Make room, or set TMPDIR to another folder."
+        )
     if isinstance(error, AuditError | OSError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
@@ -75,7 +79,7 @@ def leak(
     moves = np.where(proof.leaked, np.nan_to_num(np.abs(new - old)), -1)
     row, column = np.unravel_index(moves.argmax(), moves.shape)
     origins = proof.timing.origins
-    labels = {step: history.label(step) for step in np.unique(origins)}
+    labels = {step: history.label(step) for step in distinct(origins)}
     runs = {
         "origin": [labels[step] for step in origins],
         "control": old[:, column],
@@ -132,7 +136,7 @@ def forecasts_found(runner: Runner) -> Iterator[str]:
         output = runner.control.outputs[name]
         origins = timing.origins[(timing.origins >= 0) & (timing.origins < history.last)]
         span = (
-            " to ".join(history.label(step) for step in np.unique(origins)[[0, -1]])
+            " to ".join(history.label(step) for step in (origins.min(), origins.max()))
             if len(origins)
             else "none"
         )

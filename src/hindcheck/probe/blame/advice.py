@@ -12,8 +12,8 @@ OVERLAP = (
     "complete by then."
 )
 SAME_ROW = (
-    "This uses values from the time that is being forecast. Shift the features back by the "
-    "horizon, or if a column is known in advance, say so with --known."
+    "This uses values from the time that is being forecast. Use those of the origin instead, or "
+    "if a column is known in advance, say so with --known."
 )
 CHOICE = "Make this choice on data that ends before the test period."
 FROM_LABEL = (
@@ -21,30 +21,42 @@ FROM_LABEL = (
 )
 LABEL_AS_FEATURE = "The label is among the features. Leave it out of them."
 
+# The first that matches what a statement computes, whatever the result is called.
 _BY_SOURCE = {
     r"validation_data|eval_set|valid_sets|early_?stop": (
         "Stop early on a validation period that ends before the test period."
     ),
-    r"scal|normali[sz]|standardi[sz]|minmax|sc\.fit": "Fit the scaler on the training rows only.",
-    r"cent(er|re)|\bsame\b|filtfilt|savgol|gaussian|lowess|medfilt|spline": (
+    r"scaler|scale\(|normali[sz]e|standardi[sz]e|minmax|\bsc\.fit": (
+        "Fit the scaler on the training rows only."
+    ),
+    r"cent(er|re) ?= ?True|['\"]same['\"]|filtfilt|savgol|gaussian_?f|lowess|medfilt|spline": (
         "Use a window or filter that only looks back."
     ),
-    r"bfill|backfill|interpolate|nearest|forward": "Fill gaps from the past only, with ffill.",
-    r"(shift|diff|pct_change|roll)\(.*-\s*\w": "Only a label may look forward, never a feature.",
-    r"resample|grouper|to_period|floor\(": (
+    r"bfill|backfill|interpolate|['\"](nearest|forward)": (
+        "Fill gaps from the past only, with ffill."
+    ),
+    r"(shift|diff|pct_change|roll)\(([^()]*[=,] ?)?-": (
+        "Only a label may look forward, never a feature."
+    ),
+    r"resample|grouper|to_period|floor\(['\"]": (
         "Stamp each period at its end, and use it only from then on."
     ),
-    r"fft|wave|\bstl\b|decompos|emd|hpfilter|denois|smooth|detrend": (
+    r"fft|pywt|wave(let|dec|rec)|\bm?stl\b|decompos|emd|hpfilter|denois|smooth\w*\(|detrend": (
         "Decompose or smooth only the data up to each origin, and again at the next."
     ),
     r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
-    r"score|\berr(or)?\b|_error|mse|mae|corr": CHOICE,
-    r"best|select|search|nlargest|(arg|idx)m(in|ax)": CHOICE,
-    r"mean|std|min|max|median|quantile|percentile|rank|q?cut\(|transform|sum\(": (
+    r"(?<!z)(?<!z_)score|_error|\b(r?mse|mae)|corr(with|coef)?\(": CHOICE,
+    r"select|search|nlargest|nsmallest|(arg|idx)m(in|ax)": CHOICE,
+    r"(mean|std|min|max|median|quantile|percentile|rank|cut|sum|zscore)\(|\.transform\(['\"]": (
         "Take this statistic from the training rows only, or from an expanding window."
     ),
-    r"\bfit\(|polyfit|lstsq": "Fit on the rows up to the origin only.",
+    r"\bfit(_transform)?\(|polyfit|lstsq": "Fit on the rows up to the origin only.",
 }
+_TRAILING = re.compile(r"\.(rolling|expanding|ewm|cum\w+)\((?![^()]*center)[^()]*\)(\.\w+\(\))?")
+_ORDER = (
+    "This window takes in later rows, or another series' rows. Sort them by date and group them by "
+    "series, and end each window at the origin."
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,6 @@ class Blame:
 
 
 def advice_for(source: str) -> str:
-    fixes = (
-        fix for pattern, fix in _BY_SOURCE.items() if re.search(pattern, source, re.IGNORECASE)
-    )
-    return next(fixes, "Compute this from the rows up to each origin only.")
+    computed, trailing = _TRAILING.subn("", re.sub(r"^[^(=]*=(?!=)", "", source))
+    fixes = (fix for pattern, fix in _BY_SOURCE.items() if re.search(f"(?i){pattern}", computed))
+    return next(fixes, _ORDER if trailing else "Compute this from the rows up to each origin only.")

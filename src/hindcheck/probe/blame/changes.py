@@ -10,6 +10,7 @@ import numpy as np
 
 from hindcheck.arrays import Ints, Mask
 from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.inside.statements import RETURNED
 
 Event = Mapping[str, Any]
@@ -84,12 +85,15 @@ class Value:
 def values_written(
     control: Sequence[Event], altered: Sequence[Event], history: History
 ) -> Iterator[Value]:
+    known: dict[int, Ints | None] = {}  # the columns of a table share one array of times
+
     def steps(times: Any) -> Ints | None:
-        if times is None or not history.dated:
-            return None
-        # Days that each stand beside many hours say too little.
-        coarse = len(np.unique(times)) * history.width * 2 < len(times)
-        return None if coarse else history.steps(times.view(np.int64))
+        if times is not None and history.dated and id(times) not in known:
+            stamps = times.view(np.int64)
+            # Days that each stand beside many hours say too little.
+            coarse = len(distinct(stamps)) * history.width * 2 < len(stamps)
+            known[id(times)] = None if coarse else history.steps(stamps)
+        return known.get(id(times))
 
     twins = {event["key"]: event["leaves"] for event in altered}
     seen: set[tuple[int, ...]] = set()

@@ -28,7 +28,7 @@ class Experiments:
     ) -> tuple[Comparison, Run] | None:
         """None if the run fails. Nothing that goes wrong here can undo the proof."""
         self.runs += 1
-        with suppress(AuditError):
+        with suppress(AuditError, OSError):
             run = self.runner.run(alteration, watch)
             for each in compare(self.runner.control, run, self.runner.timings, alteration.cut):
                 if each.control.name == self.output:

@@ -21,6 +21,7 @@ from hindcheck.probe.blame.experiments import Experiments, by_statement
 from hindcheck.probe.blame.suspects import FITS, PREDICTS, READS, Suspects
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.inside import names
 from hindcheck.probe.result import locate_in
 from hindcheck.probe.runner import Runner
@@ -34,7 +35,7 @@ def explain(
     """The guilty line if it is found, the leak's reach, and how many runs those took."""
     experiments = Experiments(runner, alteration, proof.control.name)
     # With a later cut, the forecasts before it show how far back the change is felt.
-    origins = np.unique(proof.timing.origins[proof.timing.origins < runner.history.last])
+    origins = distinct(proof.timing.origins[proof.timing.origins < runner.history.last])
     cut = int(origins[len(origins) * 4 // 5])
     late = experiments.run(Alteration(cut, "rise")) if cut > alteration.cut else None
     reach = max(proof.reach, late[0].reach if late and not late[0].reshaped else 1)
@@ -119,9 +120,15 @@ class _Locator:
             return _blame(suspects.listing_for(guilty.event), advice.LABEL_AS_FEATURE)
         guilty = first_of(suspects.same_row(until))
         if guilty and not PREDICTS.search(guilty.event["text"]):
-            return _blame(suspects.listing_for(guilty.event), advice.SAME_ROW)
-        event = suspects.last_fit(guilty.order) or guilty.event if guilty else fit
-        return _blame(event) if event else None
+            return self._same_row(suspects.listing_for(guilty.event))
+        if event := suspects.last_fit(guilty.order) or guilty.event if guilty else fit:
+            return _blame(event)
+        # With no model and no earlier sign of it, the leak is in the forecasts' own formula.
+        return self._same_row(suspects.made_by) if suspects.made_by else None
+
+    def _same_row(self, event: Event) -> Blame:
+        """Unless the leak reaches so far that the statement must take in the whole series."""
+        return _blame(event, "" if self.far else advice.SAME_ROW)
 
     def _training_rows(self, until: int) -> Blame | None:
         guilty = self.experiments.first_of(self.suspects.training_rows(until))

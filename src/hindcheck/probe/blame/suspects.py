@@ -11,6 +11,7 @@ from hindcheck.arrays import Floats, Mask
 from hindcheck.probe.blame.changes import Event, Past, Value, values_written
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.inside import names
 
@@ -45,6 +46,7 @@ class Suspects:
         # What comes after the forecasts were made cannot be to blame.
         made = next((v.order for v in values if _equal(v.old, proof.control.values)), len(control))
         self.events, self.values = control[: made + 1], [v for v in values if v.order <= made]
+        self.made_by = control[made] if made < len(control) else None
         self.by_line = {event["key"][:2]: event for event in control}
         self.future = history.last - proof.cut
         past = Past(history, proof.cut, len(proof.changed), self.values)
@@ -101,7 +103,7 @@ class Suspects:
 
     def shuffle(self, until: int, far: bool) -> Event | None:
         """A random split that mixed the future in with the past."""
-        scattered = (np.diff(np.unique(self.proof.timing.origins)) > 1).mean() > 0.3
+        scattered = (np.diff(distinct(self.proof.timing.origins)) > 1).mean() > 0.3
         for order, event in enumerate(self.events[: until + 1]):
             if split := _SHUFFLES.search(event["text"]):
                 mixed = any(self._is_mixed(v) for v in self.values if 0 <= v.order - order <= 3)
@@ -203,7 +205,7 @@ def _is_training(variable: str) -> bool:
 
 
 def _equal(one: Any, other: Floats) -> bool:
-    same_size = one.size == other.size and one.dtype.kind == "f" and np.unique(other).size > 12
+    same_size = one.size == other.size and one.dtype.kind == "f" and len(distinct(other)) > 12
     return bool(same_size and np.array_equal(one.ravel(), other.ravel(), equal_nan=True))
 
 

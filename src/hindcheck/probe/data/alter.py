@@ -10,6 +10,7 @@ import numpy as np
 from hindcheck.arrays import Floats, Mask
 from hindcheck.probe.data.history import History
 from hindcheck.probe.data.tables import MOST_LEVELS, Table
+from hindcheck.probe.data.times import distinct
 
 Style = Literal["swing", "rise", "fall", "mirror"]
 
@@ -21,8 +22,8 @@ class Alteration:
     """Other values for everything after step `cut`.
 
     `mirror` is the gentlest: it reverses every move and keeps its size, and leaves categories.
-    `swing` also leaves the old range on both
-    sides. `rise` and `fall` jump at once and leave it on one.
+    `swing` also leaves the old range on both sides. `rise` and `fall` jump at once and leave it on
+    one.
     """
 
     cut: int
@@ -36,7 +37,7 @@ class Alteration:
             altered[name] = new = values.copy()
             known = values[np.isfinite(values)]
             whole = bool((known == known.round()).all())
-            levels = np.unique(known) if whole else known
+            levels = distinct(known) if whole else known
             for series, rows in enumerate(table.series):
                 rows = rows[np.isfinite(values[rows])]
                 first = len(rows) - int(future[rows].sum())

@@ -10,7 +10,7 @@ import pandas as pd
 from hindcheck.arrays import Floats, Ints
 from hindcheck.findings import AuditError
 from hindcheck.probe.data.tables import Table
-from hindcheck.probe.data.times import NO_TIME
+from hindcheck.probe.data.times import NO_TIME, distinct
 from hindcheck.wording import when
 
 
@@ -33,7 +33,7 @@ class History:
 
     @cached_property
     def timeline(self) -> Ints:
-        times = np.unique(np.concatenate([table.times for table in self.tables]))
+        times = distinct(np.concatenate([table.times for table in self.tables]))
         return np.asarray(times[times != NO_TIME])
 
     @property

@@ -11,7 +11,8 @@ import pandas as pd
 
 from hindcheck.findings import AuditError
 from hindcheck.probe.data.alter import Alteration
-from hindcheck.probe.data.files import ParquetFile, TextFile, open_file
+from hindcheck.probe.data.delimited import TextFile
+from hindcheck.probe.data.files import ParquetFile, open_file
 from hindcheck.probe.data.history import History
 from hindcheck.probe.data.tables import read_table
 from hindcheck.probe.inside.places import is_users

@@ -11,7 +11,7 @@ import pandas as pd
 from hindcheck.arrays import Floats, Ints
 from hindcheck.findings import AuditError
 from hindcheck.probe.data.cells import as_numbers, written_like
-from hindcheck.probe.data.times import NO_TIME, as_dates, find_times
+from hindcheck.probe.data.times import NO_TIME, as_dates, distinct, find_times
 from hindcheck.wording import count, listing
 
 MOST_LEVELS = 12
@@ -132,7 +132,7 @@ def _numbers(table: Table, column: Hashable) -> Floats | None:
     if cells.dtype != "category" and (parsed := as_numbers(cells)):
         values, table.marks[column] = parsed
         return values
-    if len(np.unique(table.times[table.series[0]])) < 0.9 * len(table.series[0]):
+    if len(distinct(table.times[table.series[0]])) < 0.9 * len(table.series[0]):
         return None  # it says what each order is for, and the program may filter by it
     codes, levels = pd.factorize(cells.mask(cells == "").where(table.times != NO_TIME))
     # A label that changes once for each level, such as train and test, is no measurement.
@@ -188,7 +188,7 @@ def _is_calendar(name: Hashable, values: Floats, times: Ints) -> bool:
     for elapsed in (times, np.unique(times, return_inverse=True)[1]):  # of days or of rows so far
         if np.corrcoef(values, elapsed)[0, 1] > 1 - 1e-12:
             return True
-    if len(np.unique(values)) > 366:
+    if len(distinct(values)) > 366:
         return False
     for part in (dates.day_of_week, dates.month, dates.day, dates.hour, dates.day_of_year):
         recurs = np.count_nonzero(np.diff(part)) >= 1.5 * part.nunique()

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from hindcheck.arrays import Ints
+from hindcheck.arrays import Ints, changes
 from hindcheck.findings import AuditError
 from hindcheck.probe.inside.sheets import to_times
 from hindcheck.readers import dates
@@ -26,6 +27,12 @@ _SECONDS = {
     "quarter": 92 * _DAY,
     "qtr": 92 * _DAY,
 }
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """In order. `np.unique` takes many times as long over a million whole numbers."""
+    ordered = np.sort(values, axis=None)
+    return ordered[changes(ordered)]
 
 
 def find_times(
@@ -46,7 +53,7 @@ def find_times(
         found[*parts.values()] = as_dates(whole) if whole.notna().mean() > 0.9 else None
     dated = {clock: times for clock, times in found.items() if times is not None}
     if dated:
-        sizes = {clock: len(np.unique(times)) for clock, times in dated.items()}
+        sizes = {clock: len(distinct(times)) for clock, times in dated.items()}
         fine = [clock for clock in dated if sizes[clock] > max(sizes.values()) / 2]
         fine = [clock for clock in fine if len(clock) == 1] or fine
         clock = max(
@@ -112,19 +119,20 @@ def _with_finer_part(
     frame: pd.DataFrame, clock: list[Hashable], times: Ints
 ) -> tuple[list[Hashable], Ints]:
     """Where the dates repeat, add the column that holds the hour, or the part of the year."""
-    repeated = len(np.unique(times)) <= len(times) / 2
+    repeated = len(distinct(times)) <= len(times) / 2
     for name in (name for name in frame if repeated and name not in clock):
-        text = frame[name].astype(str)
-        if text.head(1).str.fullmatch(r"\d\d?[:.]\d\d[:.]\d\d|\d\d?:\d\d").all():
-            pieces = text.str.extract(r"(\d+)\D(\d+)\D?(\d*)").apply(pd.to_numeric).fillna(0)
+        if re.fullmatch(r"\d\d?[:.]\d\d[:.]\d\d|\d\d?:\d\d", str(frame[name].iloc[0])):
+            parts = frame[name].astype(str).str.extract(r"(\d+)\D(\d+)\D?(\d*)")
+            pieces = parts.apply(pd.to_numeric).fillna(0)
             seconds = pieces.to_numpy(dtype=np.int64) @ [3600, 60, 1]
         elif unit := _SECONDS.get(str(name).lower()):
+            text = frame[name].astype(str)
             numbers = pd.to_numeric(text, errors="coerce")
             count = numbers - numbers.min() if numbers.notna().all() else pd.factorize(text)[0]
             seconds = np.asarray(count, dtype=np.int64) * unit
         else:
             continue
         finer = np.where(times == NO_TIME, times, times + seconds * 10**9)
-        if len(np.unique(finer)) > len(np.unique(times)):
+        if len(distinct(finer)) > len(distinct(times)):
             return [*clock, name], finer
     return clock, times

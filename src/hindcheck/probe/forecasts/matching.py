@@ -12,11 +12,11 @@ from itertools import product, takewhile
 
 import numpy as np
 import pandas as pd
-from scipy import fft
 
 from hindcheck.arrays import Floats, Ints, Mask
 from hindcheck.probe.data.history import History
 from hindcheck.probe.data.tables import MOST_LEVELS
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.forecasts.series import Series, by_name, columns, joined, totals
 from hindcheck.probe.inside import names
 
@@ -72,7 +72,7 @@ class Matcher:
 
     def is_level(self, values: Floats) -> bool:
         """Whether these are a stretch of one column, on any scale."""
-        if len(np.unique(values[np.isfinite(values)])) < 2:
+        if len(distinct(values[np.isfinite(values)])) < 2:
             return False
         rows = np.arange(len(values))
         longer = (series for series in self._columns if len(series.values) >= len(rows))
@@ -80,6 +80,8 @@ class Matcher:
 
     def is_copy(self, values: Floats, origins: Ints) -> bool:
         """Whether forecasts only repeat values that were known at their origins."""
+        sample = slice(None, None, len(values) // 1000 + 1)
+        values, origins = values[sample], origins[sample]
         for series in self._columns[:100]:
             places = np.searchsorted(series.steps, origins, side="right") - 1
             for lag in (0, 4, 6, 11, 23):
@@ -88,12 +90,12 @@ class Matcher:
         return False
 
     def _search(self, actual: Floats, dates: Ints | None, numbers: Ints | None) -> list[Match]:
-        if len(np.unique(actual[np.isfinite(actual)])) < 2:
+        if len(distinct(actual[np.isfinite(actual)])) < 2:
             return []
         labels: list[Match] = []
         layouts = self._layouts(actual, numbers if dates is None else None)
         steps = None if dates is None else self.history.steps(dates)
-        if steps is not None and len(np.unique(steps)) < len(steps) / 2:
+        if steps is not None and len(distinct(steps)) < len(steps) / 2:
             layouts, steps = [], None  # a panel's rows are no stretch of one series
         for span, pool in self._pools():
             found = []
@@ -167,7 +169,7 @@ def _fitting(layouts: Sequence[Ints], series: Series) -> list[Ints]:
 
 
 def is_discrete(values: Floats) -> bool:
-    return len(np.unique(values[np.isfinite(values)])) <= min(MOST_LEVELS, len(values) / 3)
+    return len(distinct(values[np.isfinite(values)])) <= min(MOST_LEVELS, len(values) / 3)
 
 
 def _looked_up(actual: Floats, parts: Sequence[Series], span: int) -> Match | None:
@@ -190,6 +192,8 @@ def _looked_up(actual: Floats, parts: Sequence[Series], span: int) -> Match | No
 
 def _offset(actual: Floats, layout: Ints, values: Floats) -> int | None:
     """Where along `values` the actuals fit, found by correlating at every offset at once."""
+    from scipy import fft
+
     known = np.isfinite(actual)
     actual, layout = actual[known] - actual[known].mean(), layout[known]
     if not np.isfinite(values).any():
@@ -221,8 +225,15 @@ def _agree(actual: Floats, values: Floats) -> bool:
         return True
     # A series that only rises would agree with any stretch of another that does.
     turns = int(min((np.diff(actual) > 0).sum(), (np.diff(actual) < 0).sum()))
-    ordered = actual[np.lexsort((-actual, values))]
-    falls = np.count_nonzero(np.diff(ordered) < -1e-6 * np.ptp(actual))
+    if len(actual) > 10_000 and _falls(actual[::10], values[::10]) > len(actual) // 100:
+        return False  # a tenth of the rows shows it sooner
     # Millions of places are tried, so a run of classes must be rarer than that by far.
     rare = not is_discrete(actual) or math.comb(len(actual), min(2 * turns, 16)) > 1e9
-    return bool(rare and turns >= 4 and falls <= min(len(actual) // 100, turns // 20))
+    forgiven = min(len(actual) // 100, turns // 20)
+    return bool(rare and turns >= 4 and _falls(actual, values) <= forgiven)
+
+
+def _falls(actual: Floats, values: Floats) -> int:
+    """How often the actuals fall as the values rise."""
+    ordered = actual[np.lexsort((-actual, values))]
+    return int(np.count_nonzero(np.diff(ordered) < -1e-6 * np.ptp(actual)))

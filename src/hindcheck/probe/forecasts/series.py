@@ -9,6 +9,7 @@ import pandas as pd
 
 from hindcheck.arrays import Floats, Ints
 from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import distinct
 
 _PERIODS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Q": "quarter"}
 _MOST_SERIES, _MOST_TOTALLED = 2000, 200
@@ -62,7 +63,7 @@ def totals(history: History, each: Sequence[Series]) -> list[Series]:
         for series in [*whole, *(parts if len(each) <= _MOST_TOTALLED else [])]:
             for period, of_step in periods.items():
                 groups = of_step[series.steps]
-                if 8 < len(np.unique(groups)) < 0.7 * len(groups):
+                if 8 < len(distinct(groups)) < 0.7 * len(groups):
                     frame = pd.DataFrame({"step": series.steps, "value": series.values})
                     grouped = frame.groupby(groups)
                     for how in ("mean", "sum", "last"):

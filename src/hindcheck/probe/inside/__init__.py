@@ -2,4 +2,12 @@
 
 That interpreter may be Python 3.8 with pandas 1.5 and no hindcheck. So this package imports only
 itself, the standard library and NumPy, and hands back only built-in types and NumPy arrays.
+
+`server` forks a `job` for each run, which does four things:
+
+- It runs the `program`, with `seeds` set and some `libraries` tamed.
+- It keeps writes from the user's files: `overlay` redirects them, and `landlock` refuses the rest.
+- It hands over altered data: files through the overlay, other tables through `frames` and `yahoo`.
+- It watches. `rewrite` makes the code call `hooks`, which note `sightings` of forecasts. When the
+  line is sought, `tracer` records what each statement wrote.
 """

@@ -10,4 +10,4 @@ sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path
 spec = importlib.util.spec_from_file_location("_hindcheck", os.path.join(folder, "__init__.py"))
 assert spec is not None
 sys.modules["_hindcheck"] = importlib.util.module_from_spec(spec)
-importlib.import_module("_hindcheck.server").serve(*sys.argv[1:])
+importlib.import_module("_hindcheck.server").keep(*sys.argv[1:])

@@ -34,6 +34,7 @@ class Frames:
     def __init__(self, orders: dict[str, Any], overlay: Overlay) -> None:
         self.cells, self.overlay = orders["cells"], overlay
         self.recordings, self.discovering = orders["recordings"], orders["wanted"] is None
+        self.offline = orders["offline"]
         self.found: dict[str, Any] = {}
         self.paths: set[str] = set()
         """The files behind those tables."""
@@ -58,6 +59,8 @@ class Frames:
 
     def download(self, name: str, request: object, fetch: Callable[[], Any]) -> Any:
         """Fetch once. Later runs get a recording, so that all of them see the same data."""
+        if self.offline:
+            refuse_network()
         digest = hashlib.sha256(f"{name} {request}".encode()).hexdigest()
         recording = os.path.join(self.recordings, digest)
         if not os.path.exists(recording):
@@ -97,6 +100,10 @@ class Frames:
         if len(self.found) > before:
             self.paths.add(real)
         return value
+
+
+def refuse_network(*args: Any, **kwargs: Any) -> Any:
+    raise OSError("no network while the probe tries the program without a cached file")
 
 
 def _with_cells(value: Any, cells: dict[int, tuple[Any, Any]]) -> Any:

@@ -15,7 +15,7 @@ from .sheets import column_of, is_pandas, to_array
 Path = Tuple[Any, ...]
 _OPAQUE = ("keras", "tensorflow", "tf_keras", "torch", "matplotlib", "logging", "statsmodels")
 _NOT_DATA = (types.ModuleType, types.FunctionType, types.MethodType, type)
-_MOST_CELLS, _MOST_PARTS, _DEPTH = 4_000_000, 64, 3
+_MOST_CELLS, _MOST_PARTS, _DEPTH = 30_000_000, 64, 3
 
 
 class Leaf(NamedTuple):

@@ -17,6 +17,7 @@ import shutil
 import threading
 import weakref
 from collections import deque
+from contextlib import suppress
 from typing import Any, Callable
 
 _DEVICES = ("/dev/", "/proc/", "/sys/")
@@ -174,12 +175,13 @@ class Overlay:
                     if not (_is_environment(entry) or self._is_exempt(entry.path)):
                         queue.append(entry.path)
                 elif entry.is_file(follow_symlinks=False) and os.path.islink(copy):
-                    length = entry.stat().st_size
-                    small = length <= min(_LARGEST_COPY, _MOST_BYTES - size)
-                    if small and entries < _MOST_ENTRIES and os.access(entry.path, os.R_OK):
-                        size += length
-                        os.unlink(copy)
-                        shutil.copy2(entry.path, copy)
+                    with suppress(FileNotFoundError):  # the user works on, or another probe does
+                        length = entry.stat().st_size
+                        small = length <= min(_LARGEST_COPY, _MOST_BYTES - size)
+                        if small and entries < _MOST_ENTRIES and os.access(entry.path, os.R_OK):
+                            size += length
+                            os.unlink(copy)
+                            shutil.copy2(entry.path, copy)
 
     def _hooked(self, original: Callable[..., Any], redirect: Callable[..., Any]) -> Any:
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -31,6 +31,10 @@ def wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
         setattr(owner, name, wrapped)
 
 
+def nothing(*args: Any, **kwargs: Any) -> None:
+    """What a call that must have no effect is replaced with."""
+
+
 def when_imported(name: str, action: Callable[[Any], object]) -> None:
     """Call `action(module)` as soon as the module is there, without importing it."""
     if name in sys.modules:

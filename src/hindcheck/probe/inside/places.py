@@ -10,6 +10,7 @@ import sysconfig
 from typing import Any
 
 VIEW = "hindcheck-view"
+READY = b"hindcheck-scratch "  # starts the line in which the server says where it listens
 _PACKAGES = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _LIBRARIES = tuple(

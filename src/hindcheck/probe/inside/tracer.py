@@ -92,12 +92,14 @@ class Tracer:
 
     def _record(self, frame: FrameType, statement: Statement, scope: Any, key: Any) -> None:
         found, tables, size = {}, {}, 0
+        given = dates = None  # the columns of a table share their times
         for name in sorted(statement.writes):
             try:
                 for path, values, times, kind in leaves(scope[name]):
                     kept, new = self._kept(values)
-                    times = None if times is None else self._kept(times)[0]
-                    found[(name, *path)] = (kept, times, kind)
+                    if times is not given:
+                        given, dates = times, None if times is None else self._kept(times)[0]
+                    found[(name, *path)] = (kept, dates, kind)
                     size += values.nbytes
                     self._spent[None] += values.nbytes * new
                     if new and name not in tables and key[2] < 3:

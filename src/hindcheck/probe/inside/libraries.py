@@ -1,0 +1,57 @@
+"""Change what libraries do that would stall a run, or hide something from the probe."""
+
+from __future__ import annotations
+
+import functools
+import socket
+import sys
+from typing import Any, Callable
+
+import numpy as np
+
+from . import seeds
+from .frames import refuse_network
+from .patching import nothing, when_imported, wrap
+from .places import is_called_by_user
+from .sightings import Sightings
+
+
+def tame(sightings: Sightings, offline: bool) -> None:
+    for name, seed in seeds.LIBRARIES.items():
+        if name not in sys.modules:
+            when_imported(name, seed)
+    when_imported("sklearn.model_selection", functools.partial(_watch_splits, sightings))
+    when_imported("joblib", lambda joblib: wrap(joblib.Memory, "cache", _uncached))
+    when_imported("matplotlib", lambda matplotlib: wrap(matplotlib, "use", nothing))
+    when_imported("matplotlib.pyplot", lambda pyplot: wrap(pyplot, "pause", nothing))
+    when_imported("plotly.io", lambda plotly: wrap(plotly, "show", nothing))
+    if offline:
+        wrap(socket, "getaddrinfo", refuse_network)
+
+
+def _watch_splits(sightings: Sightings, module: Any) -> None:
+    def split(original: Callable[..., Any], *arrays: Any, **options: Any) -> Any:
+        # Splitting the row numbers too tells where shuffled rows came from.
+        *parts, _, held_out = original(*arrays, np.arange(np.shape(arrays[0])[0]), **options)
+        sightings.splits.append(held_out)
+        return parts
+
+    def score_folds(original: Callable[..., Any], model: Any, *args: Any, **options: Any) -> Any:
+        scoring = options.get("scoring")
+        if not is_called_by_user() or isinstance(scoring, (list, tuple, dict, set)):
+            return original(model, *args, **options)
+        scorer = sys.modules["sklearn.metrics"].check_scoring(model, scoring=scoring)
+
+        def watched(fitted: Any, x: Any, y: Any) -> Any:
+            sightings.metric("score", ("a fold", "y"), [x, y], fitted)
+            return scorer(fitted, x, y)
+
+        return original(model, *args, **{**options, "scoring": watched})
+
+    wrap(module, "train_test_split", split)
+    wrap(module, "cross_val_score", score_folds)
+    wrap(module, "cross_validate", score_folds)
+
+
+def _uncached(cache: Any, memory: Any, function: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return cache(type(memory)(None), function, *args, **kwargs)

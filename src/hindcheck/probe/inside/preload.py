@@ -1,0 +1,51 @@
+"""Import a program's libraries ahead of its runs."""
+
+from __future__ import annotations
+
+import ast
+import importlib.util
+import os
+from contextlib import suppress
+
+from .places import is_users
+from .program import sources
+
+
+def libraries_of(path: str) -> None:
+    """Those that it imports at the top level, with the settings that it gives them."""
+    for name in ("numpy", "pandas"):
+        with suppress(ImportError):
+            importlib.import_module(name)
+    with suppress(Exception):  # the run itself will meet the same fault, and report it
+        _preload(path, os.path.dirname(path), {path})
+
+
+def _preload(path: str, folder: str, seen: set[str]) -> None:
+    for node in (node for _, text in sources(path) for node in ast.parse(text).body):
+        code = compile(ast.Module([node], []), "<preload>", "exec")
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            modules = [node.module or "."] if isinstance(node, ast.ImportFrom) else None
+            for module in modules or [alias.name for alias in node.names]:
+                own = os.path.join(folder, *module.split(".")) + ".py"
+                if os.path.isfile(own) and own not in seen:
+                    _preload(own, folder, seen | {own})
+                if not _is_library(module.partition(".")[0], folder):
+                    break
+            else:
+                with suppress(Exception):
+                    exec(code, {})
+        elif "environ" in code.co_names and _is_setting(node):
+            exec(code, {"os": os, "environ": os.environ})
+
+
+def _is_setting(node: ast.AST) -> bool:
+    used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return isinstance(node, (ast.Assign, ast.Expr)) and used <= {"os", "environ"}
+
+
+def _is_library(name: str, folder: str) -> bool:
+    beside = os.path.join(folder, name)
+    if not name or os.path.exists(beside + ".py") or os.path.exists(beside + "/__init__.py"):
+        return False
+    spec = importlib.util.find_spec(name)
+    return bool(spec and spec.origin and not is_users(spec.origin))
