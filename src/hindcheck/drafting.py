@@ -4,13 +4,13 @@ import ast
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hindcheck.checking import check_with
-from hindcheck.codebase.sources import Codebase, Source, called_name
+from hindcheck.codebase.sources import Codebase, Source, called_name, code_of
 from hindcheck.findings import AuditError, Status
 from hindcheck.readers.options import CheckOptions
 from hindcheck.report.digest import plain
@@ -25,6 +25,7 @@ _RESULTS = re.compile(r"result|output|test", re.IGNORECASE)
 _ACTUALS = re.compile(r"actual|true|truth|observed|y_test", re.IGNORECASE)
 _MODELLING = re.compile(r"(fit|predict|forecast|cross_validation|polyfit|lstsq)(_\w+)?")
 _STORAGE = re.compile(r"read_|load\w*\(|path|file|dir|config|\.get\(", re.IGNORECASE)
+_NOT_UTF8 = re.compile(r"[\ud800-\udfff]")  # how Python holds such bytes of a name
 
 _OPENING = """\
 # What `hindcheck audit` checks. Paths are relative to this file.
@@ -72,12 +73,19 @@ class Draft(NamedTuple):
 
 
 def draft(root: Path) -> Draft:
-    codebase = Codebase.read(root)
+    codebase = Codebase(root)
     files = [file for file in codebase.files if not any(p[0] == "." for p in file.parts)]
     with chdir(root):
         checks = list(_checks([file for file in files if file.suffix.lower() in TABLES]))
-    claims = next((str(file) for file in files if file.name == "claims.toml"), None)
-    return Draft([*checks, *_probes(codebase)], claims)
+    stated = (str(file) for file in files if file.name == "claims.toml")
+    claims = next((name for name in stated if not _NOT_UTF8.search(name)), None)
+    return Draft([_if_writable(entry) for entry in (*checks, *_probes(codebase))], claims)
+
+
+def _if_writable(entry: Entry) -> Entry:
+    if any(map(_NOT_UTF8.search, entry.keys.values())):
+        return entry._replace(doubt="TOML cannot hold this name, which is not UTF-8. Rename it.")
+    return entry
 
 
 def _checks(tables: Sequence[PurePosixPath]) -> Iterator[Entry]:
@@ -114,8 +122,9 @@ def _small(file: PurePosixPath) -> bool:
 
 
 def _header(file: PurePosixPath) -> str:
-    with Path(file).open("rb") as opened:
+    with suppress(OSError), Path(file).open("rb") as opened:
         return opened.read(500).decode("latin-1")
+    return ""
 
 
 def _problem(file: PurePosixPath, actuals: PurePosixPath | None) -> str:
@@ -154,8 +163,8 @@ def _forecasts(source: Source) -> bool:
     return _models(source) or any(
         isinstance(node, ast.Assign)
         and isinstance(node.value, ast.Call | ast.BinOp)
-        and _FORECAST.search(ast.unparse(node.targets[0]))
-        and not _STORAGE.search(ast.unparse(node))
+        and _FORECAST.search(code_of(node.targets[0]))
+        and not _STORAGE.search(code_of(node))
         for node in source.nodes
     )
 
@@ -187,5 +196,5 @@ def _runs(source: Source) -> bool:
 
 
 def _quoted(text: str) -> str:
-    """A JSON string is a TOML string too."""
-    return json.dumps(text, ensure_ascii=False)
+    """A JSON string is a TOML string too, but for one character."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from hindcheck.acceptance import Acceptance, accept
 from hindcheck.auditing import Audit, audit
+from hindcheck.codebase.sources import Codebase
 from hindcheck.config import Check, Config, Probe
 from hindcheck.findings import AuditError, Finding, Location, Status
 
@@ -24,6 +25,11 @@ class _Step(NamedTuple):
     subject: str
     location: Location | None
     run: Callable[[], Audit]
+
+    @property
+    def rule(self) -> str:
+        """Under which it is reported if it does not run."""
+        return "lookahead" if self.part == "probe" else "input"
 
 
 def audit_project(
@@ -94,7 +100,7 @@ def _steps(config: Config, python: str | None, fallback_python: str | None) -> I
         yield _Step("check", ", ".join(check.files), check.location, partial(_check, check, inputs))
     methods = [method for each in stated.values() for method in each.get("methods", ())]
     inputs = {"methods": list(dict.fromkeys(methods))} if methods else {}
-    inputs |= {"project": Path.cwd()} if config.code else {}
+    inputs |= {"project": Codebase(Path.cwd())} if config.code else {}
     if inputs:
         yield _Step("code", "the code", None, partial(audit, **inputs))
     for probe in config.probes:
@@ -138,9 +144,10 @@ def _probe(target: str, options: dict[str, Any]) -> Audit:
 def _run(step: _Step) -> Audit:
     try:
         part = step.run()
-    except AuditError as error:
-        rule = "lookahead" if step.part == "probe" else "input"
-        return Audit([Finding(rule, Status.ERROR, step.subject, str(error), "", step.location)])
+    except (AuditError, OSError) as error:
+        return Audit(
+            [Finding(step.rule, Status.ERROR, step.subject, str(error), "", step.location)]
+        )
     # Among several parts, a note has to say what it is about.
     files = list({scored.whole.file: None for scored in part.scored})
     about = files[0] if len(files) == 1 else step.subject
@@ -150,9 +157,8 @@ def _run(step: _Step) -> Audit:
 
 
 def _skipped(step: _Step) -> Audit:
-    rule = "lookahead" if step.part == "probe" else "input"
-    message = f"It was left out by --skip {step.part}."
-    return Audit([Finding(rule, Status.NOT_CHECKED, step.subject, message)])
+    message = f"The {step.part} part of the audit was skipped."
+    return Audit([Finding(step.rule, Status.NOT_CHECKED, step.subject, message)])
 
 
 def join(parts: Sequence[Audit]) -> Audit:

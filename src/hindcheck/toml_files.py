@@ -4,8 +4,9 @@ import difflib
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -39,11 +40,14 @@ class TomlFile:
     def read(cls, path: Path) -> Self:
         try:
             text = path.read_text(encoding="utf-8-sig")
-            # Decimals remember how many digits were written: 8.80 promises more than 8.8.
-            return cls(path, text, tomllib.loads(text, parse_float=Decimal))
+            return cls(path, text, tomllib.loads(text, parse_float=as_written))
         except OSError as error:
             raise AuditError(f"{path} cannot be read: {error.strerror}.") from error
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        except UnicodeDecodeError as error:
+            raise AuditError(f"{path} is not valid TOML: save it as UTF-8.") from error
+        except RecursionError as error:
+            raise AuditError(f"{path} has too many brackets within brackets.") from error
+        except ValueError as error:
             raise AuditError(f"{path} is not valid TOML: {error}.") from error
 
     def entries(self, parent: dict[str, Any], name: str) -> list[tuple[dict[str, Any], Location]]:
@@ -61,13 +65,26 @@ class TomlFile:
         ]
 
 
+def as_written(number: str) -> Decimal:
+    """A Decimal remembers how many digits were written: 8.80 promises more than 8.8."""
+    with suppress(InvalidOperation):
+        # With no limit, 9e999999999 as a whole number would take hours to spell out.
+        if abs((value := Decimal(number)).adjusted()) < 1000:
+            return value
+    raise ValueError(f"{number} is not a usable number")
+
+
 def check_version(table: dict[str, Any], where: Location) -> None:
     """Take `version` out of the table. Without one, a file is in the first format."""
-    if (version := table.pop("version", 1)) not in range(1, FORMAT_VERSION + 1):
-        raise AuditError(
-            f"{where} is in format version {version}, and this hindcheck reads up to version "
-            f"{FORMAT_VERSION}. Upgrade hindcheck."
-        )
+    version = table.pop("version", 1)
+    if version in range(1, FORMAT_VERSION + 1):
+        return
+    if not isinstance(version, int) or version < 1:
+        raise AuditError(f'{where}: "version" is that of the format, so write version = 1.')
+    raise AuditError(
+        f"{where} is in format version {version}, and this hindcheck reads up to version "
+        f"{FORMAT_VERSION}. Upgrade hindcheck."
+    )
 
 
 def check_keys(table: Mapping[str, Any], known: Iterable[str], where: Location) -> None:
@@ -81,6 +98,9 @@ def validate(kind: type[T], table: Mapping[str, Any], where: Location, **extra: 
     """The table as a `kind`. Dashes in keys count as underscores; `extra` is not from the file."""
     table = {key.replace("-", "_"): value for key, value in table.items()}
     check_keys(table, kind.file_keys(), where)
+    for name, value in table.items():
+        if any("\0" in str(each) for each in (value if isinstance(value, list) else [value])):
+            raise AuditError(f'{where}: "{name}" holds a NUL character, which no name can.')
     try:
         return kind.model_validate(table | extra)
     except ValidationError as error:

@@ -1,14 +1,14 @@
 """The kinds of claim. Their fields are the keys of a `[[claim]]` table."""
 
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from hindcheck.claims.metrics import METRICS, metric_key
 from hindcheck.findings import Location
-from hindcheck.toml_files import Table, suggestion
+from hindcheck.toml_files import Table, as_written, suggestion
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Amount:
     def of(cls, written: object) -> "Amount":
         text = str(written).strip()
         try:
-            digits = Decimal(text.removesuffix("%"))
-        except InvalidOperation:
+            digits = as_written(text.removesuffix("%"))
+        except ValueError:
             digits = Decimal("nan")
         if not digits.is_finite():
             raise ValueError(f'should be a number, or a percentage such as "5%", not {text}')
@@ -35,7 +35,7 @@ class Amount:
     @property
     def last_digit(self) -> float:
         """One unit in the last place written."""
-        return 10.0 ** (int(self.digits.as_tuple().exponent) - 2 * self.percent)
+        return float(f"1e{int(self.digits.as_tuple().exponent) - 2 * self.percent}")
 
     def __str__(self) -> str:
         return f"{self.digits}{'%' if self.percent else ''}"

@@ -10,6 +10,9 @@ from hindcheck.findings import AuditError
 _INSTALLED = {"node_modules", "site-packages", "conda-meta"}
 _GENERATED = {".git", ".ipynb_checkpoints", "__pycache__", ".tox", ".nox"}
 
+UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+"""What reading a file raises if it is damaged, or has another shape than its format promises."""
+
 
 def own_files(project: Path) -> list[PurePosixPath]:
     """The files that its authors wrote, committed or not: nothing ignored, nothing installed."""
@@ -22,7 +25,7 @@ def own_files(project: Path) -> list[PurePosixPath]:
         for path in paths
         if installed.isdisjoint(path.parents)
         and _GENERATED.isdisjoint(path.parts)
-        and (project / path).is_file()
+        and os.path.isfile(project / path)  # noqa: PTH113 (False, not an error, in a closed folder)
     ]
 
 
@@ -71,8 +74,11 @@ def _git(project: Path, *arguments: str, given: str = "") -> str:
         raise AuditError(f"{project} is not a folder, so there is no project to read.")
     # An audited repository's own settings must not get to run a program.
     command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    offline = os.environ | {"GIT_NO_LAZY_FETCH": "1"}
     try:
-        done = subprocess.run(command, cwd=project, input=given.encode(), capture_output=True)
+        done = subprocess.run(
+            command, cwd=project, env=offline, input=given.encode(), capture_output=True
+        )
     except FileNotFoundError:
         return ""
     return os.fsdecode(done.stdout) if done.returncode == 0 else ""

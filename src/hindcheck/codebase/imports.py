@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from packaging.utils import canonicalize_name
 
-from hindcheck.codebase.sources import Codebase
+from hindcheck.codebase.sources import Codebase, code_of
 from hindcheck.findings import Location
 
 # Fixed tables, because a verdict must not depend on what is installed beside hindcheck.
@@ -84,22 +84,24 @@ def outside_imports(codebase: Codebase) -> dict[str, Location]:
     return places
 
 
-def _needed(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
-    if isinstance(node, ast.Import):
-        yield from ((alias.name.split(".")[0], node) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-        yield node.module.split(".")[0], node
-    elif not isinstance(node, ast.expr) and not _is_optional(node):
-        for child in ast.iter_child_nodes(node):
-            yield from _needed(child)
+def _needed(tree: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import):
+            yield from ((alias.name.split(".")[0], node) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.split(".")[0], node
+        elif not isinstance(node, ast.expr) and not _is_optional(node):
+            waiting += reversed(list(ast.iter_child_nodes(node)))
 
 
 def _is_optional(node: ast.AST) -> bool:
     if isinstance(node, ast.Try):
-        caught = [ast.unparse(each.type) if each.type else "Exception" for each in node.handlers]
+        caught = [code_of(each.type) if each.type else "Exception" for each in node.handlers]
         return any(re.search(r"ImportError|ModuleNotFound|\bException", name) for name in caught)
     # Under a condition: for type checkers, for one platform, or if the package is there.
-    return isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)
+    return isinstance(node, ast.If) and "__name__" not in code_of(node.test)
 
 
 def package_of(module: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from hindcheck.codebase.files import read_text
+from hindcheck.codebase.files import UNREADABLE, read_text
 from hindcheck.codebase.sources import Codebase, Source
 
 _LOCK = re.compile(r"(uv|poetry|pdm|pixi|Pipfile)\.lock|pylock.*\.toml|.*conda-lock\.ya?ml")
@@ -42,12 +42,12 @@ class Requirements:
         for file in codebase.files:
             try:
                 found._add(file, _in_file(codebase, file))
-            except (OSError, ValueError, TypeError, AttributeError, configparser.Error):
+            except (*UNREADABLE, configparser.Error):
                 found.unreadable.append(file)
         for source in codebase.sources:
             try:
                 found._add(source.file, _in_source(source))
-            except ValueError:
+            except UNREADABLE:
                 found.unreadable.append(source.file)
         # A package may name itself, as when one extra includes another.
         for file in codebase.files:

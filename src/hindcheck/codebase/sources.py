@@ -4,13 +4,13 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from hindcheck.codebase.files import own_files, read_text
+from hindcheck.codebase.files import UNREADABLE, own_files, read_text
 from hindcheck.findings import Location
+from hindcheck.memo import Memo
 
 _OTHER_LANGUAGES = {".r", ".rmd", ".qmd", ".jl", ".m", ".do", ".sas", ".pyx", ".cpp", ".scala"}
 _SUPPORTING = re.compile(
@@ -25,17 +25,23 @@ class Source:
     file: PurePosixPath
     cell: int | None
     text: str
+    opened: bool = True
 
     @cached_property
     def tree(self) -> ast.Module | None:
         """None if it is not Python that this interpreter can parse."""
-        from hindcheck.probe.inside.program import without_magics
-
         try:
             with warnings.catch_warnings(action="ignore"):  # their escapes, not ours
-                return ast.parse(without_magics(self.text) if self.cell else self.text)
-        except (SyntaxError, ValueError, RecursionError):
+                return ast.parse(self._python()) if self.opened else None
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
+
+    def _python(self) -> str:
+        if not self.cell:
+            return self.text
+        from hindcheck.probe.inside.program import without_magics
+
+        return without_magics(self.text)
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -51,30 +57,24 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
-class Codebase:
+class Codebase(Memo):
+    """Read on first use, and then kept for the next rule."""
+
     root: Path
-    files: Sequence[PurePosixPath]
-    sources: Sequence[Source]
-    other_code: Sequence[PurePosixPath]
-    """Code in another language, and notebooks that cannot be opened."""
 
     @classmethod
-    def read(cls, project: str | Path) -> "Codebase":
-        root = Path(project)
-        files = own_files(root)
-        sources: list[Source] = []
-        other_code = [file for file in files if file.suffix.lower() in _OTHER_LANGUAGES]
-        for file in files:
-            try:
-                if file.suffix == ".py":
-                    sources.append(Source(file, None, read_text(root / file)))
-                elif file.suffix == ".ipynb":
-                    sources += list(_cells(file, read_text(root / file)))
-            except (OSError, ValueError, LookupError, TypeError, AttributeError):
-                other_code.append(file)
-        return cls(root, files, sources, other_code)
+    def of(cls, project: "Project") -> "Codebase":
+        return project if isinstance(project, Codebase) else cls(Path(project))
 
-    @property
+    @cached_property
+    def files(self) -> list[PurePosixPath]:
+        return own_files(self.root)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [source for file in self.files for source in self._read(file)]
+
+    @cached_property
     def main_sources(self) -> list[Source]:
         return [source for source in self.sources if not source.is_supporting]
 
@@ -82,15 +82,45 @@ class Codebase:
     def unparsed(self) -> list[Source]:
         return [source for source in self.main_sources if source.tree is None]
 
+    @property
+    def other_code(self) -> list[PurePosixPath]:
+        """Scripts in another language, and notebooks with no Python in them."""
+        ours = {source.file for source in self.sources}
+        kinds = _OTHER_LANGUAGES | {".ipynb"}
+        return [file for file in self.files if file.suffix.lower() in kinds and file not in ours]
 
-def _cells(file: PurePosixPath, text: str) -> Iterator[Source]:
+    def _read(self, file: PurePosixPath) -> list[Source]:
+        try:
+            if file.suffix == ".py":
+                return [Source(file, None, read_text(self.root / file))]
+            if file.suffix == ".ipynb":
+                return _cells(file, read_text(self.root / file))
+        except UNREADABLE:
+            return [Source(file, None, "", opened=False)]
+        return []
+
+
+Project = Path | Codebase
+
+
+def _cells(file: PurePosixPath, text: str) -> list[Source]:
     notebook = json.loads(text)
     language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
     if not language.lower().startswith("python"):
-        raise ValueError(f"a notebook in {language}")
-    for number, cell in enumerate(notebook["cells"], 1):
-        if cell["cell_type"] == "code":
-            yield Source(file, number, "".join(cell["source"]))
+        return []
+    return [
+        Source(file, number, "".join(cell["source"]))
+        for number, cell in enumerate(notebook["cells"], 1)
+        if cell["cell_type"] == "code"
+    ]
+
+
+def code_of(node: ast.AST) -> str:
+    """Empty for the few that cannot be written out again, such as a sum of hundreds of terms."""
+    try:
+        return node.id if isinstance(node, ast.Name) else ast.unparse(node)
+    except (RecursionError, ValueError):
+        return ""
 
 
 def called_name(call: ast.Call) -> str:

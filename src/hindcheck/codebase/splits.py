@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hindcheck.codebase.sources import Source, called_name
+from hindcheck.codebase.sources import Source, called_name, code_of
 from hindcheck.findings import Location
 
 _FOLDS = re.compile(r"(Repeated)?(Stratified)?(KFold|ShuffleSplit)|LeaveOneOut")
@@ -38,7 +38,7 @@ def unordered_splits(cells: Sequence[Source]) -> Iterator[Split]:
             data = [*call.args, *(k.value for k in call.keywords if k.arg in {"X", "y", "dataset"})]
             data = data[1:] if called_name(call) in _CROSS_VALIDATES else data  # the estimator
             origin = next(filter(None, (flow.time_series(each, cell) for each in data)), None)
-            inner = bool(data and _TRAINING_PART.search(ast.unparse(data[0])))
+            inner = bool(data and _TRAINING_PART.search(code_of(data[0])))
             yield Split(name, cell.at(call), origin, inner)
 
 
@@ -75,7 +75,7 @@ class _Flow:
             waiting += [(child, inner) for child in reversed(list(ast.iter_child_nodes(node)))]
 
     def _pass_arguments(self, call: ast.Call, cell: Source) -> None:
-        for (function, home), _ in self.bindings.get((None, ast.unparse(call.func)), []):
+        for (function, home), _ in self.bindings.get((None, code_of(call.func)), []):
             if isinstance(function, ast.FunctionDef):
                 given = zip((a.arg for a in function.args.args), call.args, strict=False)
                 for name, value in [*given, *((k.arg or "", k.value) for k in call.keywords)]:
@@ -83,7 +83,7 @@ class _Flow:
 
     def values(self, use: ast.AST, cell: Source) -> list[_Binding]:
         """The last assignment to a name before its use, and whatever has added to it since."""
-        name, scope = ast.unparse(use), self.scope.get(use)
+        name, scope = code_of(use), self.scope.get(use)
         local = self.bindings.get((scope, name))
         if not local and scope:  # a global, which may have been set anywhere
             return [binding for binding, _ in self.bindings.get((None, name), [])]
@@ -114,7 +114,7 @@ class _Flow:
         if name == "train_test_split":
             shuffle = _keyword(call, "shuffle")
             unknown = any(keyword.arg is None for keyword in call.keywords)
-            shuffles = ast.unparse(shuffle) == "True" if shuffle else not unknown
+            shuffles = code_of(shuffle) == "True" if shuffle else not unknown
             return name if shuffles else None
         if name == "random_split":
             return name
@@ -163,24 +163,24 @@ def _bound(node: ast.AST) -> Iterator[tuple[str, ast.AST, bool]]:
                     whole = each
                     while isinstance(whole, ast.Subscript):
                         whole = whole.value
-                    yield ast.unparse(whole).removesuffix(".loc"), value, whole is each
+                    yield code_of(whole).removesuffix(".loc"), value, whole is each
         case ast.AnnAssign(target, _, ast.AST() as annotated):
-            yield ast.unparse(target), annotated, True
+            yield code_of(target), annotated, True
         case ast.Call(ast.Attribute(holder, "append" | "extend"), [item]):
-            yield ast.unparse(holder), item, False
+            yield code_of(holder), item, False
 
 
 def _runs_along_time(node: ast.AST) -> bool:
     """A lag, a rolling statistic, or a sliding window such as `prices[i - 60 : i]`."""
     if isinstance(node, ast.Call):
         # pandas has these as methods; scipy's and numpy's functions of the same name move images.
-        owner = ast.unparse(node.func) if called_name(node) in _ALONG_TIME else "ndimage"
+        owner = code_of(node.func) if called_name(node) in _ALONG_TIME else "ndimage"
         return not re.search(r"ndimage|scipy|^shift$", owner)
     match node:
         case ast.Slice(ast.BinOp(ast.Name(start), ast.Sub()), ast.Name(end)):
             return start == end  # looking back from a row; batches and patches look forward
         case ast.Slice(ast.Name(start), ast.BinOp(ast.Name(end), ast.Add(), length)):
-            return start == end and bool(_WINDOW_LENGTH.search(ast.unparse(length)))
+            return start == end and bool(_WINDOW_LENGTH.search(code_of(length)))
     return False
 
 

@@ -45,7 +45,7 @@ def _blocks(digest: Digest) -> Iterator[str]:
         )
         yield "### Scores"
         yield "Relative MAE below 1 beats the baseline."
-        yield table(tables.HEADINGS, rows, right=range(1, 6))
+        yield table(scores.headings, rows, right=range(1, len(scores.headings) - 1))
         yield from map(escape, scores.remarks)
     if digest.notes:
         yield "### How the input was read"

@@ -58,7 +58,6 @@ def to_html(audit: Audit, *, verbose: bool = False) -> str:
             digest=digest,
             labels=LABELS,
             explanations={name: rule.explanation.split("\n\n") for name, rule in RULES.items()},
-            headings=tables.HEADINGS,
             scores=tables.score_rows(audit.scored, verbose),
             skill=list(charts.skill(audit.scored)) if audit.scored else [],
             portraits=[Portrait(names[s], s, list(charts.of_model(s))) for s in drawn],

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,15 @@ import pandas as pd
 
 from hindcheck.scores import Score, Scored, rows_of
 
-HEADINGS = ("Model", "Rows", "MAE", "RMSE", "Relative MAE", "p (Holm)", "Result")
+COLUMNS: dict[str, Callable[[Score], str]] = {
+    "Rows": lambda score: f"{score.n:,}",
+    "MAE": lambda score: _error(score.mae),
+    "RMSE": lambda score: _error(score.rmse),
+    "Pinball": lambda score: _error(score.pinball),
+    "Relative MAE": lambda score: relative(score.relative_mae),
+    "p (Holm)": lambda score: _p_value(score.p_holm),
+    "Result": lambda score: score.outcome,
+}
 MODELS = 12
 """Of more models, the best and the worst are shown."""
 DETAIL_ROWS = 24
@@ -24,6 +32,8 @@ class Row(NamedTuple):
 
 
 class ScoreTable(NamedTuple):
+    headings: Sequence[str]
+    """A name, then figures, then the result."""
     rows: Sequence[Row]
     remarks: Sequence[str]
     """What the rows leave out, in sentences."""
@@ -59,37 +69,36 @@ def score_rows(scores: Sequence[Scored], unfold: bool = False) -> ScoreTable:
         else:
             spreads = [_spread(names[s], _by(s, split), split) for s in shown if len(_by(s, split))]
             remarks += spreads[:3]
-    rows = [row for scored in shown for row in _rows(scored, names[scored], splits)]
-    return ScoreTable(rows, remarks)
+    columns = dict(COLUMNS)
+    if not any(scored.whole.quantiles for scored in shown):
+        del columns["Pinball"]
+    rows = [
+        Row([label, *(cell(score) for cell in columns.values())], score.outcome, is_detail)
+        for scored in shown
+        for label, score, is_detail in _scores(scored, names[scored], splits)
+    ]
+    return ScoreTable(["Model", *columns], rows, remarks)
 
 
 def _by(scored: Scored, split: str) -> pd.DataFrame:
     return scored.by_horizon if split == "horizon" else scored.by_series
 
 
-def _rows(scored: Scored, name: str, splits: Sequence[str]) -> Iterator[Row]:
-    yield Row(_cells(name, scored.pooled), scored.pooled.outcome)
+def _scores(scored: Scored, name: str, splits: Sequence[str]) -> Iterator[tuple[str, Score, bool]]:
+    yield name, scored.pooled, False
     for split in splits:
         for score in rows_of(_by(scored, split)):
-            label = score.series if score.series is not None else f"horizon {score.horizon}"
-            yield Row(_cells(label, score), score.outcome, is_detail=True)
+            yield f"horizon {score.horizon}" if score.series is None else score.series, score, True
 
 
-def _cells(label: str, score: Score) -> list[str]:
-    p = score.p_holm
-    return [
-        label,
-        f"{score.n:,}",
-        _error(score.mae),
-        _error(score.rmse),
-        relative(score.relative_mae),
-        "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
-        score.outcome,
-    ]
+def _p_value(p: float) -> str:
+    return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _error(value: float) -> str:
     """With its trailing zeros, as a column needs."""
+    if math.isnan(value):
+        return "-"
     return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:#.4g}".removesuffix(".")
 
 

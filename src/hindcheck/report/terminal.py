@@ -18,7 +18,7 @@ from hindcheck.report.digest import LABELS, WORTH_READING, Digest, Group, lines_
 COLOURS = dict(zip(Status, ["red", "magenta", "yellow", "cyan", "green"], strict=True))
 OUTCOME_COLOURS = {"better": "green", "worse": "red"}
 READABLE_WIDTH = 100
-EXPENDABLE_COLUMNS = ("RMSE", "Rows", "MAE", "p (Holm)")
+EXPENDABLE_COLUMNS = ("Pinball", "RMSE", "Rows", "MAE", "p (Holm)")
 """Left out in this order until the scores fit the window."""
 
 
@@ -122,17 +122,17 @@ class _Page:
         return self.wrapped(Text.assemble((f"{label}: ", "bold"), plain(text)), 4)
 
     def scores(self, table: tables.ScoreTable) -> Iterator[Text]:
-        rows = [tables.Row(tables.HEADINGS), *table.rows]
+        rows = [tables.Row(table.headings), *table.rows]
         names = ["  " * row.is_detail + plain(row.cells[0]) for row in rows]
-        widths = {n: max(len(row.cells[n]) for row in rows) for n in range(1, len(tables.HEADINGS))}
+        widths = {n: max(len(row.cells[n]) for row in rows) for n in range(1, len(table.headings))}
         longest = max(map(cell_len, names))
 
         def room_for_names() -> int:
             return self.width - sum(widths.values()) - 2 * (len(widths) + 1)
 
         for heading in EXPENDABLE_COLUMNS:
-            if room_for_names() < min(longest, 24):
-                del widths[tables.HEADINGS.index(heading)]
+            if heading in table.headings and room_for_names() < min(longest, 24):
+                del widths[table.headings.index(heading)]
         width = max(5, min(longest, room_for_names()))
         figures = "".join(f"  {{{column}:>{n}}}" for column, n in list(widths.items())[:-1])
         for row, name in zip(rows, names, strict=True):

@@ -1,22 +1,21 @@
 """Could someone else clone this repository and get the same result?"""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import PurePosixPath
 
-from hindcheck.codebase import imports
 from hindcheck.codebase.files import committed_sizes, environments
-from hindcheck.codebase.requirements import Requirements
-from hindcheck.codebase.sources import Codebase
+from hindcheck.codebase.sources import Codebase, Project
 from hindcheck.findings import Finding, Location, Status
 from hindcheck.rules.registry import rule
+from hindcheck.wording import count, listing
 
 LARGE_ARCHIVE = 50 * 2**20  # where GitHub starts to warn
 ARCHIVES = {".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst"}
+LISTED = 8
 
 
 @rule("committed-files")
-def committed_files(project: Path) -> Iterator[Finding]:
+def committed_files(project: Project) -> Iterator[Finding]:
     """No installed environment or large archive may be committed to git.
 
     A virtual environment, a conda environment or node_modules works on one machine only, and takes
@@ -25,41 +24,39 @@ def committed_files(project: Path) -> Iterator[Finding]:
 
     Fix: remove it with `git rm -r --cached`, ignore it, and commit what rebuilds or downloads it.
     """
-    name, sizes = "committed-files", committed_sizes(Path(project))
+    name, sizes = "committed-files", committed_sizes(Codebase.of(project).root)
     if not sizes:
         yield Finding(name, Status.NOT_CHECKED, "repository", "Git lists no committed file here.")
         return
     folders = set(environments(list(sizes)))
-    counts: Counter[str] = Counter()
-    stored: Counter[str] = Counter()
+    clutter: dict[PurePosixPath, list[int]] = {}
     for file, size in sizes.items():
         inside = folders.intersection(file.parents)
         if inside or (file.suffix.lower() in ARCHIVES and size >= LARGE_ARCHIVE):
-            counts[str(min(inside, default=file))] += 1
-            stored[str(min(inside, default=file))] += size
-    for path, count in counts.items():
-        megabytes = f"{stored[path] / 2**20:,.1f} MiB"
+            clutter.setdefault(min(inside, default=file), []).append(size)
+    for path, stored in clutter.items():
+        megabytes = f"{sum(stored) / 2**20:,.1f} MiB"
         what = (
-            f"an installed environment ({count:,} file{'s' * (count > 1)}, {megabytes})"
-            if path in map(str, folders)
+            f"an installed environment ({count(len(stored), 'file')}, {megabytes})"
+            if path in folders
             else f"an archive of {megabytes}"
         )
         yield Finding(
             name,
             Status.FAIL,
-            path,
+            str(path),
             f"{path} is {what}, and it is committed.",
             "Remove it from git, ignore it, and commit what rebuilds or downloads it.",
-            Location(path),
-            {"files": count, "bytes": stored[path]},
+            Location(str(path)),
+            {"files": len(stored), "bytes": sum(stored)},
         )
-    if not counts:
+    if not clutter:
         message = f"No environment or large archive is among the {len(sizes):,} committed files."
         yield Finding(name, Status.PASS, "repository", message)
 
 
 @rule("unpinned-versions")
-def unpinned_versions(project: Path) -> Iterator[Finding]:
+def unpinned_versions(project: Project) -> Iterator[Finding]:
     """The requirements must say which versions produced the results.
 
     Defaults, random streams and numerical routines change between releases, so a later install
@@ -68,8 +65,10 @@ def unpinned_versions(project: Path) -> Iterator[Finding]:
 
     Fix: commit a lock file, or the output of `pip freeze`.
     """
+    from hindcheck.codebase.requirements import Requirements
+
     name, subject = "unpinned-versions", "requirements"
-    wanted = Requirements.of(Codebase.read(project))
+    wanted = Codebase.of(project).once(Requirements.of)
     loose = sorted(wanted.first_file.keys() - wanted.pinned)
     if wanted.locks:
         yield Finding(name, Status.PASS, subject, f"{wanted.locks[0]} pins the versions.")
@@ -83,7 +82,7 @@ def unpinned_versions(project: Path) -> Iterator[Finding]:
             Status.WARN,
             subject,
             f"No exact version is given for {len(loose)} of {len(wanted.first_file)} "
-            f"requirements: {_some(loose)}. A later install may give other results.",
+            f"requirements: {listing(loose, LISTED)}. A later install may give other results.",
             "Commit a lock file, or the output of `pip freeze`.",
             Location(str(wanted.first_file[loose[0]])),
             {"unpinned": len(loose), "requirements": len(wanted.first_file)},
@@ -94,7 +93,7 @@ def unpinned_versions(project: Path) -> Iterator[Finding]:
 
 
 @rule("undeclared-imports")
-def undeclared_imports(project: Path) -> Iterator[Finding]:
+def undeclared_imports(project: Project) -> Iterator[Finding]:
     """A requirement must declare every package that the code imports.
 
     If not, a fresh install cannot run. Requirements are read from requirements and constraints
@@ -107,8 +106,11 @@ def undeclared_imports(project: Path) -> Iterator[Finding]:
 
     Fix: add the package to the requirements.
     """
-    name, codebase = "undeclared-imports", Codebase.read(project)
-    wanted = Requirements.of(codebase)
+    from hindcheck.codebase import imports
+    from hindcheck.codebase.requirements import Requirements
+
+    name, codebase = "undeclared-imports", Codebase.of(project)
+    wanted = codebase.once(Requirements.of)
     if wanted.unreadable or not codebase.main_sources:
         why = f"{wanted.unreadable[0]} cannot be read" if wanted.unreadable else "No Python is here"
         yield Finding(name, Status.NOT_CHECKED, "imports", f"{why}.")
@@ -127,26 +129,21 @@ def undeclared_imports(project: Path) -> Iterator[Finding]:
         (Status.FAIL, certain, "A fresh install cannot run this code."),
         (Status.WARN, [m for m in missing if m not in certain], "A fresh install may lack them."),
     ]:
-        if modules:
+        if packages := [imports.package_of(module) for module in modules]:
             yield Finding(
                 name,
                 status,
                 "imports" if status == Status.FAIL else "other imports",
                 f"No requirement declares {len(modules)} of the {len(needed)} outside modules "
-                f"that the code imports: {_some(modules)}. {outcome}",
-                f"Add to the requirements: {_some([imports.package_of(m) for m in modules])}.",
+                f"that the code imports: {listing(modules, LISTED)}. {outcome}",
+                f"Add to the requirements: {listing(packages, LISTED)}.",
                 missing[modules[0]],
                 {"undeclared": len(modules), "imports": len(needed)},
             )
     if codebase.unparsed:
-        files = _some(sorted({str(source.file) for source in codebase.unparsed}))
+        files = listing(sorted({str(source.file) for source in codebase.unparsed}), LISTED)
         message = f"The imports of code that does not parse were not read: {files}."
         yield Finding(name, Status.NOT_CHECKED, "unparsed code", message)
     elif not missing:
         message = f"The requirements cover every outside module that is imported ({len(needed)})."
         yield Finding(name, Status.PASS, "imports", message)
-
-
-def _some(names: Sequence[str], limit: int = 8) -> str:
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more

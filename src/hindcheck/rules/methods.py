@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 
 from hindcheck.codebase.methods import Mention, Method, matches, mentions, named_in
-from hindcheck.codebase.sources import Codebase
-from hindcheck.codebase.splits import unordered_splits
+from hindcheck.codebase.sources import Codebase, Project
 from hindcheck.findings import Finding, Location, Status
 from hindcheck.rules.registry import rule
+from hindcheck.wording import count
 
 
 @rule("missing-method")
-def missing_method(methods: Sequence[str], project: Path | None = None) -> Iterator[Finding]:
+def missing_method(methods: Sequence[str], project: Project | None = None) -> Iterator[Finding]:
     """A method that the text describes must be in the code.
 
     A p-value with no test behind it, or features that were never built, describe another study
@@ -26,7 +25,7 @@ def missing_method(methods: Sequence[str], project: Path | None = None) -> Itera
     Fix: implement the method, or take it out of the text.
     """
     name = "missing-method"
-    codebase = Codebase.read(project) if project else None
+    codebase = Codebase.of(project) if project else None
     if codebase is None or not codebase.main_sources:
         message = "There is no Python code in which to look for the stated methods."
         yield Finding(name, Status.NOT_CHECKED, "methods", message)
@@ -60,7 +59,7 @@ def _absent(method: Method, files: int) -> Finding:
         Status.WARN if method.is_column else Status.FAIL,
         method.title,
         f"The text describes {method.title}, but there is no trace of that in the code "
-        f"({files} file{'s' * (files > 1)} read)."
+        f"({count(files, 'file')} read)."
         + (" Only ready-made columns of the data could supply it." if method.is_column else ""),
         "Implement it, or take it out of the text.",
         effect={"files": files},
@@ -68,7 +67,7 @@ def _absent(method: Method, files: int) -> Finding:
 
 
 @rule("shuffled-split")
-def shuffled_split(project: Path) -> Iterator[Finding]:
+def shuffled_split(project: Project) -> Iterator[Finding]:
     """A time series must not be split by K-fold or at random.
 
     Neighbouring rows share most of their window, and their prices are nearly equal. Trained on the
@@ -82,7 +81,9 @@ def shuffled_split(project: Path) -> Iterator[Finding]:
 
     Fix: use `TimeSeriesSplit`, or `shuffle=False`.
     """
-    name, codebase = "shuffled-split", Codebase.read(project)
+    from hindcheck.codebase.splits import unordered_splits
+
+    name, codebase = "shuffled-split", Codebase.of(project)
     files = [list(cells) for _, cells in groupby(codebase.main_sources, lambda s: s.file)]
     splits = [split for cells in files for split in unordered_splits(cells)]
     for split in (split for split in splits if split.time_series_at):
@@ -104,7 +105,7 @@ def shuffled_split(project: Path) -> Iterator[Finding]:
         message = (
             f"{untraced[0].call} ignores the order of its rows, and reading the code does not show "
             f"whether they are a time series. There {'are' if untraced[1:] else 'is'} "
-            f"{len(untraced)} such split{'s' * (len(untraced) > 1)}."
+            f"{count(len(untraced), 'such split')}."
         )
         yield Finding(name, Status.NOT_CHECKED, "other splits", message, "", untraced[0].location)
     if unread := codebase.unparsed:
@@ -114,7 +115,7 @@ def shuffled_split(project: Path) -> Iterator[Finding]:
         yield Finding(name, Status.NOT_CHECKED, "splits", "There is no Python code to read.")
     elif not splits:
         message = (
-            f"Reading {len(files)} file{'s' * (len(files) > 1)} found no split by "
+            f"Reading {count(len(files), 'file')} found no split by "
             "scikit-learn or torch that ignores the order of rows."
         )
         yield Finding(name, Status.PASS, "splits", message)
