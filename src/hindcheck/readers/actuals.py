@@ -1,15 +1,14 @@
 """The history that a file of actuals gives for some rows of forecasts."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 from hindcheck.arrays import Ints, Times
+from hindcheck.baselines import DAY
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import History
 from hindcheck.readers import words as w
-from hindcheck.readers.calendar import DAY, distinct_times, on_one_clock
+from hindcheck.readers.calendar import distinct_times, on_one_clock
 from hindcheck.readers.columns import first_filled, likely_actuals, nearest, role
 from hindcheck.readers.keys import agree, group_codes, joined_labels
 from hindcheck.readers.rows import Rows
@@ -45,7 +44,7 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
             codes = np.zeros(len(time), np.int64) if series is None else series[known]
             parts = [(codes, _candidates(actuals, free, rows, source))]
         else:
-            in_file_name = w.grouped_by_label([Path(actuals.name).stem], names)
+            in_file_name = w.grouped_by_label([actuals.stem], names)
             columns = w.grouped_by_label(free, names) or dict.fromkeys(in_file_name, free)
             parts = [
                 (np.full(len(time), code), _candidates(actuals, own, rows, source))
@@ -136,7 +135,7 @@ def _plain(label: str) -> str:
 def _hints(rows: Rows, source: Table) -> list[str]:
     """Names that may say what the forecasts are of."""
     own = [*rows.columns.forecasts, rows.columns.actual or "", *rows.constants.values()]
-    return [*own, Path(source.name).stem]
+    return [*own, source.stem]
 
 
 def _candidates(actuals: Table, free: list[str], rows: Rows, source: Table) -> list[str]:

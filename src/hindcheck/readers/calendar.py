@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.arrays import Ints, Runs, Timeline, Times, changes, kept, ranks, sort_order
+from hindcheck.baselines import DAY, has_weekends
 from hindcheck.findings import AuditError
 from hindcheck.readers.table import Column
-
-DAY = np.timedelta64(1, "D")
 
 
 class Calendar:
@@ -83,10 +82,6 @@ class Calendar:
 
 def distinct_times(times: Times) -> Times:
     return ranks(times)[1].view(times.dtype)
-
-
-def has_weekends(times: Times) -> bool:
-    return not np.is_busday(times.astype("datetime64[D]")).all()
 
 
 def on_one_clock(columns: list[Column]) -> list[Times]:

@@ -236,6 +236,11 @@ def _forecasts(table: Table, free: list[str], named: list[str], actual: str | No
     elif len(unknown) > 1:
         unknown = [name for name in unknown if not _is_quantity(name)] or unknown
     chosen = {*named, *([] if explicit else unknown)}
+    if explicit and (passed_over := [n for n in unknown if not n.startswith("unnamed")]):
+        table.notes.append(
+            f"{listed(passed_over)} could be forecasts too, and went unaudited: if so, name every "
+            "model with --forecast."
+        )
     # A model's mean and median are one model.
     chosen -= {table.named(f"{name}-median") for name in chosen}
     if any(map(bounds.is_bound, free)) and (centres := list(filter(w.CENTRE.is_all_of, unknown))):

@@ -143,7 +143,7 @@ def _days(cells: "pd.Index[str]", spelling: str | None) -> pd.DatetimeIndex:
         text = text.str.lower()
         for pattern, replacement in _REWRITES.items():
             text = text.str.replace(pattern, replacement, regex=True)
-        if text.str.fullmatch(r"\d{4}/?q[1-4]").all():
+        if text.str.fullmatch(r"(?:1[7-9]|2[01])[0-9]{2}/?q[1-4]").all():
             return pd.PeriodIndex(text.str.replace("/", ""), freq="Q").to_timestamp()
         if text.str.fullmatch(r"\d{4}/?w\d\d?").all():
             text, spelling = text.str.replace("/", "") + "/1", "%Gw%V/%u"

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hindcheck.baselines import DAY
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import Forecasts
-from hindcheck.readers.calendar import DAY
 from hindcheck.readers.echoes import could_be_path, follows_closely, reacts
 from hindcheck.readers.layouts.horizon_columns import horizon_in
 from hindcheck.readers.samples import Reading
@@ -157,7 +156,7 @@ def _is_intraday(reading: Reading) -> bool:
 
 def _named_horizon(reading: Reading, name: str) -> int | None:
     columns = reading.rows.columns
-    names = [columns.actual or "", *columns.forecasts[:1], Path(name).stem]
+    names = [columns.actual or "", *columns.forecasts[:1], name]
     return next((found[0] for n in names if (found := horizon_in(n)) and found[0] > 1), None)
 
 

@@ -126,31 +126,6 @@ def group_codes(columns: Sequence[Column]) -> Ints:
     return pd.factorize(codes)[0].astype(np.int64, copy=False)
 
 
-def shared_rows(keys: Sequence[Column], labels: Column) -> tuple[Ints, Ints]:
-    """Each row's place if every label had a column of its own, and the first row at each place.
-
-    Repeated rows stay repeated, for the rules to find.
-    """
-    place = group_codes(keys) if keys else np.zeros(len(labels), dtype=np.int64)
-    cell = place * len(labels.cat.categories) + labels.cat.codes.to_numpy()
-    if not changes(np.sort(cell)).all():
-        place = group_codes([pd.Series(place), labels.groupby(cell).cumcount()])
-    return place, np.flatnonzero(changes(np.maximum.accumulate(place)))
-
-
-def rows_by_label(labels: Column) -> dict[str, Ints]:
-    codes = labels.cat.codes.to_numpy()
-    order = np.argsort(codes, kind="stable")
-    parts = np.split(order, np.bincount(codes).cumsum()[:-1])
-    return {name: own for name, own in zip(labels.cat.categories, parts, strict=False) if len(own)}
-
-
-def placed(values: Floats, places: Ints, size: int) -> Floats:
-    column = np.full(size, np.nan)
-    column[places] = values
-    return column
-
-
 def agree(values: Floats, groups: Ints, tolerated: float = 0) -> bool:
     """Whether rows of one group hold one value, but for rounding and a share of the repeats."""
     values, groups = kept(~np.isnan(values), values, groups)

@@ -60,7 +60,7 @@ class CheckOptions:
             raise AuditError("--where takes COLUMN=VALUE, such as ticker=AAPL.")
         try:
             "".encode(self.encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise AuditError(f"--encoding {self.encoding} is no known encoding.") from None
         if self.horizon is not None and not 1 <= self.horizon <= 1_000_000:
             raise AuditError(f"--horizon counts steps from 1, so it cannot be {self.horizon}.")

@@ -89,7 +89,7 @@ def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
         reading = Reading(rows, join(rows, table, truth), table.options)
         for each in _by_first_forecast(settle(reading, table.notes)):
             _require_something_to_score(each)
-            question(each, table.name, table.notes)
+            question(each, table.stem, table.notes)
             _describe(each, table)
             found += each.forecasts(draining(each.rows.models), table.path)
     if not found:
@@ -169,9 +169,9 @@ def _named_apart(tables: list[Table], by_table: list[list[Forecasts]]) -> list[F
     """With several files, a column that is just `forecast`, or in two of them, takes its file's."""
     if len(tables) == 1:
         return by_table[0]
-    stems = [Path(table.name).stem for table in tables]
+    stems = [table.stem for table in tables]
     if len(set(stems)) < len(stems):
-        stems = ["/".join(Path(table.name).with_suffix("").parts[-2:]) for table in tables]
+        stems = [Path(Path(table.name).parent.name, table.stem).as_posix() for table in tables]
     if len(set(stems)) < len(stems):
         stems = [f"{table.name} ({n})" for n, table in enumerate(tables, 1)]
     uses = Counter(model.model for models in by_table for model in models)

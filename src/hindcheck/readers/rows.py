@@ -14,18 +14,9 @@ from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.bounds import medians
 from hindcheck.readers.columns import Columns, assign, role
-from hindcheck.readers.keys import (
-    Keys,
-    agree,
-    find_keys,
-    group_codes,
-    held_out,
-    joined_labels,
-    placed,
-    rows_by_label,
-    shared_rows,
-)
+from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
 from hindcheck.readers.numbers import is_number
+from hindcheck.readers.reshape import placed, rows_by_label, shared_rows
 from hindcheck.readers.table import Table, text, with_columns
 from hindcheck.readers.time_columns import TimeColumns, time_columns
 from hindcheck.readers.words import listed, squashed

@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -38,6 +40,8 @@ def about(name: str) -> Iterator[None]:
         yield
     except FileError:
         raise
+    except UnicodeEncodeError as error:
+        raise FileError(f"{name}: it holds {error.object[:40]!r}, which is not text.") from error
     except AuditError as error:
         raise FileError(f"{name}: {error}") from error
 
@@ -66,6 +70,10 @@ class Table:
         if frame is None:
             other.contents, other._labels = self.contents, self._labels
         return other
+
+    @property
+    def stem(self) -> str:
+        return unpacked(Path(self.name)).stem
 
     @property
     def columns(self) -> list[str]:
@@ -194,6 +202,11 @@ class Table:
         return f"on data row {self.frame.index[int(np.argmax(rows))]}"
 
 
+def unpacked(path: Path) -> Path:
+    """The path without a suffix by which Arrow knows to decompress it."""
+    return path.with_suffix("") if path.suffix in (".gz", ".bz2", ".zst", ".lz4") else path
+
+
 def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
     """`assign`, which in pandas 2 copies every column."""
     return pd.DataFrame(
@@ -202,10 +215,10 @@ def with_columns(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFram
 
 
 def text(cell: object) -> str:
-    """A cell as it would be typed: 7.0 is 7."""
+    """A cell as it would be typed: 7.0 is 7, and a date has no midnight."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
-    return str(cell).strip()
+    return str(cell).strip().removesuffix(" 00:00:00" if isinstance(cell, datetime) else "")
 
 
 def _distinct(column: Column) -> tuple[Any, pa.Array]:
@@ -223,8 +236,13 @@ def _index(cells: pa.Array) -> "pd.Index[str]":
 
 def _sample(column: Column) -> list[str]:
     cells = column.dropna() if column.hasnans else column
-    spread = cells.iloc[:: max(1, len(cells) // SAMPLED_CELLS)].unique().tolist()
-    return [cell for cell in map(text, spread) if not numbers.is_missing(cell)]
+    # A column that is mostly blank may have no value at all on the sampled rows.
+    return _spread(cells) or _spread(cells.drop_duplicates())
+
+
+def _spread(cells: Column) -> list[str]:
+    chosen = cells.iloc[:: max(1, len(cells) // SAMPLED_CELLS)].unique().tolist()
+    return [cell for cell in map(text, chosen) if not numbers.is_missing(cell)]
 
 
 def _content(column: Column) -> Content:

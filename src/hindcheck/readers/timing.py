@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.arrays import Ints, Mask, Times
+from hindcheck.baselines import DAY, has_weekends
 from hindcheck.findings import AuditError
 from hindcheck.forecasts import History
 from hindcheck.readers import words as w
-from hindcheck.readers.calendar import DAY, Calendar, has_weekends
+from hindcheck.readers.calendar import Calendar
 from hindcheck.readers.columns import role
 from hindcheck.readers.keys import agree, group_codes
 from hindcheck.readers.options import CheckOptions

@@ -1,4 +1,8 @@
-"""From a file or a DataFrame to a `Table`: a header, and data rows only."""
+"""From a file or a DataFrame to a `Table`: a header, and data rows only.
+
+A format is a module here with `SUFFIXES`, `MAX_BYTES` and `read(path, table)`, which returns the
+cells as a DataFrame. A file with any other suffix is read as delimited text.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,21 +13,22 @@ import numpy as np
 import pandas as pd
 
 from hindcheck.findings import AuditError
-from hindcheck.readers.formats import delimited, nested, parquet, workbook
+from hindcheck.readers.discovery import modules_of
+from hindcheck.readers.formats import delimited
 from hindcheck.readers.formats.header import distinct_names
-from hindcheck.readers.formats.limits import check_bytes, check_shape
+from hindcheck.readers.limits import check_bytes, check_shape
 from hindcheck.readers.options import CheckOptions
-from hindcheck.readers.table import Column, Table, about, text
+from hindcheck.readers.table import Column, Table, about, text, unpacked
 from hindcheck.readers.words import Vocabulary, listed
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pd.Series[Any]"
 Sources: TypeAlias = "Sequence[Source] | Mapping[str, Source]"
 
-_FORMATS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], workbook),
-    **dict.fromkeys([".parquet", ".pq"], parquet),
-    **dict.fromkeys([".json", ".jsonl", ".ndjson"], nested),
+FORMATS = {
+    suffix: module for module in modules_of(__name__) for suffix in getattr(module, "SUFFIXES", ())
 }
+
+_FOREIGN = {".zip", ".xz", ".7z", ".tar", ".pkl", ".pickle", ".npy", ".npz", ".h5", ".feather"}
 _SUMMARY = Vocabulary("grand totals? sum summe gesamt mean average avg overall mae r?mse mape r_2")
 
 
@@ -34,7 +39,10 @@ def load(source: Source, options: CheckOptions, unnamed: str) -> Table:
             return _tidy(Table(unnamed, pd.DataFrame(source), options))
     path = Path(source)
     with about(str(source)):
-        kind = _FORMATS.get(path.suffix.lower(), delimited)
+        suffix = unpacked(path).suffix.lower()
+        if suffix in _FOREIGN:
+            raise AuditError(f"{suffix} is not read: unpack it, or save it as CSV or Parquet.")
+        kind = FORMATS.get(suffix, delimited)
         table = Table(str(source), pd.DataFrame(), options, path=str(source))
         try:
             check_bytes(path, kind.MAX_BYTES)
@@ -80,7 +88,7 @@ def _tidy(table: Table) -> Table:
         names[:0] = [text(name or "") for name in index.names]
         columns[:0] = [index.get_level_values(level).to_series() for level in range(index.nlevels)]
     cells = {
-        name: _hashable(column).array
+        name: _simplified(column).array
         for name, column in zip(distinct_names(names), columns, strict=True)
     }
     frame = pd.DataFrame(cells, pd.RangeIndex(1, len(frame) + 1), copy=False)
@@ -91,12 +99,23 @@ def _tidy(table: Table) -> Table:
     return table.but(frame)
 
 
-def _hashable(column: Column) -> Column:
-    """Lists and arrays in cells are read as they print."""
+def _simplified(column: Column) -> Column:
+    """Floats of any kind become NumPy's, and cells such as lists are read as they print."""
+    if column.dtype.kind == "f" and column.dtype not in (np.float64, np.float32):
+        return pd.Series(column.to_numpy(np.float64, na_value=np.nan))
+    if column.dtype.kind == "c":
+        return column.astype(str)
     if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
         return column
-    column = column.map(lambda cell: cell if pd.api.types.is_scalar(cell) else str(cell))
-    return column.infer_objects()
+    return pd.Series(
+        [cell if _is_simple(cell) else str(cell) for cell in column], dtype=object
+    ).infer_objects()
+
+
+def _is_simple(cell: Any) -> bool:
+    if isinstance(cell, int):
+        return abs(cell) < 2**63
+    return pd.api.types.is_scalar(cell) and not isinstance(cell, complex)
 
 
 def _without_padding(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def draining(items: list[Any]) -> Iterator[Any]:
 def _to_pandas(column: pa.ChunkedArray) -> Any:
     kind, chunks = column.type, column.chunks
     if pa.types.is_binary(kind):
-        raise UnicodeError
+        return _to_pandas(column.cast(pa.string()))
     if pa.types.is_floating(kind) and len(chunks) > 1:
         return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks])
     is_text = pa.types.is_dictionary(kind) and pa.types.is_string(kind.value_type)

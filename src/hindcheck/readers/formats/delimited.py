@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from hindcheck.readers.formats.arrow import to_frame
 from hindcheck.readers.formats.header import HEAD_ROWS, Row, find_header, usual_width
 from hindcheck.readers.table import Table
 
+SUFFIXES = (".csv", ".tsv")
 MAX_BYTES = 8_000_000_000
 MAX_LINE = 500_000
 
@@ -24,7 +26,7 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 def read(path: Path, table: Table) -> pd.DataFrame:
-    with path.open(encoding=table.options.encoding) as file:
+    with TextIOWrapper(pa.input_stream(path), table.options.encoding) as file:
         lines = list(islice(iter(lambda: file.readline(MAX_LINE), ""), HEAD_ROWS))
     if not lines:
         raise AuditError("it is empty.")

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from hindcheck.findings import AuditError
 from hindcheck.readers import dates, numbers
-from hindcheck.readers.formats.limits import check_shape
+from hindcheck.readers.limits import check_shape
 from hindcheck.readers.words import ACTUAL, DATE, FORECAST, QUANTITY
 
 Row = Sequence[str]

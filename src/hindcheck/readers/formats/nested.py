@@ -5,21 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from hindcheck.findings import AuditError
 from hindcheck.readers.table import Table
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_BYTES = 500_000_000
 
 
 def read(path: Path, table: Table) -> pd.DataFrame:
-    content = path.read_text(encoding=table.options.encoding).removeprefix("\ufeff").strip()
+    with pa.input_stream(path) as file:
+        content = file.read().decode(table.options.encoding).removeprefix("\ufeff").strip()
     table.usual_decimal = "."
     try:
         frame = _table(_decode(content))
     except json.JSONDecodeError as error:
         raise AuditError(f"it is not whole JSON ({error.msg}, line {error.lineno}).") from error
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise AuditError(f"its JSON is not a table ({error}).") from error
     if frame is None:
         raise AuditError("it has no data rows: its JSON holds no list of records or of values.")
@@ -45,12 +48,18 @@ def _table(value: Any) -> pd.DataFrame | None:
     if not isinstance(value, dict) or not value:
         return None
     if {"columns", "data"} <= set(value):
-        return pd.DataFrame(value["data"], value.get("index"), value["columns"]).reset_index()
+        index, columns = (_labels(value.get(axis)) for axis in ("index", "columns"))
+        return pd.DataFrame(value["data"], index, columns).reset_index()
     if all(_is_flat(part, dict) for part in value.values()):
         by_column = pd.DataFrame(value)
         keyed_by_row = all(key[:1].isdigit() for key in value)
         return (by_column.T.infer_objects() if keyed_by_row else by_column).reset_index()
     return _largest_part(value)
+
+
+def _labels(labels: Any) -> Any:
+    """pandas writes each label of a MultiIndex as a list."""
+    return labels and [tuple(map(str, n)) if isinstance(n, list | dict) else n for n in labels]
 
 
 def _largest_part(value: dict[str, Any]) -> pd.DataFrame | None:

@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from hindcheck.findings import AuditError
 from hindcheck.readers.formats.arrow import to_frame
-from hindcheck.readers.formats.limits import check_shape
+from hindcheck.readers.limits import check_shape
 from hindcheck.readers.table import Table
 
+SUFFIXES = (".parquet", ".pq")
 MAX_BYTES = 8_000_000_000
 
 
@@ -25,7 +26,7 @@ def read(path: Path, table: Table) -> pd.DataFrame:
             path, metadata=metadata, read_dictionary=text, pre_buffer=False
         ) as file:
             frame = to_frame(file.read())
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError, KeyError) as error:
         raise AuditError(f"it is not a whole Parquet file ({error}).") from error
     frame.columns = frame.columns.map(_name)
     return frame

@@ -1,31 +1,17 @@
 """Layouts that the plain reading, a row for each date with forecasts beside it, would get wrong.
 
-A layout is a module with `recognise(table, actuals)`. For a table of its kind it returns a plain
-one, reshaped if need be and with the options that a user would otherwise have to give.
+Each module here is one layout, so a new layout is one new file. It has:
+
+- `recognise(table, actuals)`. For a table of its kind that returns a plain one, reshaped if need be
+  and with the options that a user would otherwise have to give. For any other it returns None.
+- `ORDER`, its turn to try. Layouts that spread rows over columns have 10 to 19, the output of one
+  tool has 20 to 29, and guesses from the names of columns come after those.
 """
 
-from hindcheck.readers.layouts import (
-    autogluon,
-    horizon_columns,
-    hubverse,
-    nixtla,
-    prophet,
-    quantile_rows,
-    series_columns,
-    stacked,
-)
+from hindcheck.readers.discovery import modules_of
 from hindcheck.readers.table import Table
 
-LAYOUTS = (
-    hubverse,
-    quantile_rows,
-    stacked,
-    prophet,
-    autogluon,
-    nixtla,
-    horizon_columns,
-    series_columns,
-)
+LAYOUTS = sorted(modules_of(__name__), key=lambda layout: layout.ORDER)
 
 
 def to_plain(table: Table, actuals: Table | None) -> Table:

@@ -3,6 +3,8 @@
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import HORIZON, ORIGIN
 
+ORDER = 22
+
 
 def recognise(table: Table, actuals: Table | None) -> Table | None:
     series, point = table.named("item_id"), table.named("mean", "predictions")

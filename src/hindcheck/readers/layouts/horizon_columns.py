@@ -4,9 +4,11 @@ import re
 
 from hindcheck.findings import AuditError
 from hindcheck.readers.columns import role
-from hindcheck.readers.layouts.reshape import stack
+from hindcheck.readers.reshape import stack
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import ACTUAL, listed, without, words
+
+ORDER = 30
 
 _HORIZON = re.compile(
     r"\b(?:(?:h|t|t plus|step|horizon|lead|day|week|month) (\d+)|(\d+) (?:d|h|days?|steps?))"

@@ -1,16 +1,18 @@
 """Forecast hubs: the hubverse format, and the COVID-19 and FluSight format that it grew from."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hindcheck.findings import AuditError
-from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.reshape import spread
 from hindcheck.readers.table import Column, Table
 from hindcheck.readers.time_columns import date_column
 from hindcheck.readers.words import listed
+
+ORDER = 10
+MOST_PERIODS = 1000
 
 _POINTS = ("0.5", "median", "point", "mean")
 _AHEAD = r"^-?\d+ (?:wk|day) ahead "
@@ -47,7 +49,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
         table.notes.append(f"left out {known.sum():,} hindcasts of periods already reported.")
         frame = frame[~known]
     table = table.but(frame, forecast=("forecast",), date="target_date", origin="origin")
-    table.model = re.sub(r"^\d{4}-\d\d-\d\d-", "", Path(table.name).stem)
+    table.model = re.sub(r"^\d{4}-\d\d-\d\d-", "", table.stem)
     return table
 
 
@@ -69,8 +71,13 @@ def _timing(table: Table, made: str, actuals: Table | None) -> dict[str, Column]
     horizon = pd.Series(table.numbers(ahead) if ahead else np.nan, reference.index)
     if end := table.named("target_end_date", "target_date"):
         target = table.times(end)
-        step = ((target - reference) / horizon.where(horizon != 0)).median()
+        if {target.dtype.kind, reference.dtype.kind} != {"M"} or target.dt.tz != reference.dt.tz:
+            raise AuditError(f"{made} and {end} must hold dates, in one time zone.")
+        steps = ((target - reference) / horizon.where(horizon != 0)).dropna()
+        step = steps.median() if len(steps) else pd.NaT
     elif ahead:
+        if reference.dtype.kind != "M" or horizon.abs().max() > MOST_PERIODS:
+            raise AuditError(f"{made} must hold dates, and {ahead} the periods after them.")
         step = _period(table, actuals)
         target = reference + horizon * step
     else:
@@ -89,7 +96,8 @@ def _period(table: Table, actuals: Table | None) -> pd.Timedelta:
     if unit:
         return pd.Timedelta(days=7 if unit[1] else 1)
     if actuals and (found := date_column(actuals).values):
-        step = found["date"].drop_duplicates().sort_values().diff().median()
+        gaps = found["date"].drop_duplicates().sort_values().diff().dropna()
+        step = gaps.median() if len(gaps) else None
         if isinstance(step, pd.Timedelta) and step.days in (1, 7):
             return step
     raise AuditError("it does not say whether horizons are days or weeks: add target_end_date.")

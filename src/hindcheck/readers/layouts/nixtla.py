@@ -4,6 +4,8 @@ from hindcheck.readers.bounds import is_bound
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import COUNTER, DERIVED, FORECAST, HORIZON, Vocabulary
 
+ORDER = 24
+
 _PART = Vocabulary("median$ loc$ scale$ df$")
 
 

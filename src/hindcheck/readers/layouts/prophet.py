@@ -2,6 +2,8 @@
 
 from hindcheck.readers.table import Table
 
+ORDER = 20
+
 DEFAULT_INTERVAL = 80
 
 

@@ -1,8 +1,10 @@
 """A row for each quantile, with its level in a column, as scoringutils takes them."""
 
-from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.reshape import spread
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import COUNTER, DERIVED, FORECAST
+
+ORDER = 12
 
 
 def recognise(table: Table, actuals: Table | None) -> Table | None:

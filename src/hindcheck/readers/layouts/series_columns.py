@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from hindcheck.readers.columns import flavour, role
-from hindcheck.readers.layouts.reshape import stack
+from hindcheck.readers.reshape import stack
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import (
     CLOSE,
@@ -16,6 +16,8 @@ from hindcheck.readers.words import (
     qualifier,
     without,
 )
+
+ORDER = 32
 
 
 def recognise(table: Table, actuals: Table | None) -> Table | None:

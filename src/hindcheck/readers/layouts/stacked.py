@@ -1,8 +1,10 @@
 """Actuals and forecasts in one column, with another that says which each row is."""
 
-from hindcheck.readers.layouts.reshape import spread
+from hindcheck.readers.reshape import spread
 from hindcheck.readers.table import Table
 from hindcheck.readers.words import ACTUAL, COUNTER, DATE, SERIES, Vocabulary
+
+ORDER = 14
 
 _PAST = Vocabulary("history historical real y")
 

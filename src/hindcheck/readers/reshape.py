@@ -1,4 +1,4 @@
-"""The two reshapes that layouts share."""
+"""From wide tables to long ones, and back."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hindcheck.readers.formats.limits import check_shape
-from hindcheck.readers.keys import placed, rows_by_label, shared_rows
+from hindcheck.arrays import Floats, Ints, changes
+from hindcheck.readers.keys import group_codes
+from hindcheck.readers.limits import check_shape
 from hindcheck.readers.table import Column, Table, with_columns
 
 
@@ -18,6 +19,7 @@ def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd
     replaced = {key, *grouped, *renamed}
     common = table.frame[[name for name in table.columns if name not in replaced]]
     rows, absent = len(common), np.full(len(common), np.nan)
+    check_shape(rows * len(groups), common.shape[1] + len(renamed))
     stacked = {
         new: np.concatenate(
             [table.numbers(g[new]) if new in g else absent for g in groups.values()]
@@ -38,3 +40,28 @@ def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.
         for name, own in sorted(rows_by_label(names).items())
     }
     return with_columns(table.frame.iloc[first][list(keys)], wide)
+
+
+def shared_rows(keys: Sequence[Column], labels: Column) -> tuple[Ints, Ints]:
+    """Each row's place if every label had a column of its own, and the first row at each place.
+
+    Repeated rows stay repeated, for the rules to find.
+    """
+    place = group_codes(keys) if keys else np.zeros(len(labels), dtype=np.int64)
+    cell = place * len(labels.cat.categories) + labels.cat.codes.to_numpy()
+    if not changes(np.sort(cell)).all():
+        place = group_codes([pd.Series(place), labels.groupby(cell).cumcount()])
+    return place, np.flatnonzero(changes(np.maximum.accumulate(place)))
+
+
+def rows_by_label(labels: Column) -> dict[str, Ints]:
+    codes = labels.cat.codes.to_numpy()
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.bincount(codes).cumsum()[:-1])
+    return {name: own for name, own in zip(labels.cat.categories, parts, strict=False) if len(own)}
+
+
+def placed(values: Floats, places: Ints, size: int) -> Floats:
+    column = np.full(size, np.nan)
+    column[places] = values
+    return column
