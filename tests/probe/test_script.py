@@ -82,6 +82,7 @@ mae(close[-40:], close[-41:-1] * 1.001)
     [
         "with mp.get_context('spawn').Pool(2) as pool: pool.map(second, [close])",
         "cf.ProcessPoolExecutor(2).submit(second, close).result()",
+        "list(cf.ThreadPoolExecutor(2).map(second, [close.copy()]))",
     ],
 )
 def test_a_model_that_is_scored_in_a_pool_is_probed(probe_code, call):
@@ -130,6 +131,41 @@ def test_advice_goes_by_what_is_computed(source, words):
 def test_a_timeout_must_be_above_zero(capsys):
     assert main(["probe", "train.py", "--timeout", "0"]) == 2
     assert "above 0" in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize(("lag", "status"), [(1, Status.PASS), (0, Status.FAIL)])
+def test_undated_rows_that_skip_days_are_not_placed_too_early(probe_code, lag, status):
+    code = f"""
+        df = pd.read_csv("prices.csv", parse_dates=["Date"])
+        df["span"] = df.High - df.Low
+        kept = df.assign(before=df.span.shift({lag}))[df.Date.dt.dayofweek < 4]
+        pred, y_test = kept.before.values[-64:] * 0.9, kept.span.values[-64:]
+        """
+    result = probe_code(code, max_runs=12)
+    assert result.status is status, result.finding.message
+    assert result.leak is None or result.leak.reach == 1
+
+
+def test_dated_folds_are_placed_together(probe_code):
+    code = """
+        df = pd.read_csv("prices.csv", index_col=0, parse_dates=True)
+        span = df.High - df.Low
+        def mae(y, p): return np.abs(y - p).mean()
+        for start in (100, 150, 200, 250):
+            mae(span[start:][:50], span.shift()[start:][:50] * 0.9)
+        """
+    assert probe_code(code, max_runs=6).status is Status.PASS
+
+
+def test_a_leak_in_a_polars_table_has_its_line(probe_code):
+    pytest.importorskip("polars")
+    code = """
+        import polars as pl
+        d = pl.read_csv("prices.csv").with_columns(before=pl.col("Close").shift())
+        d = d.with_columns(x=pl.col("before") / pl.col("Close").mean())
+        pred, y_test = d["x"].tail(40).to_numpy() ** 2, d["Close"].tail(40).to_numpy()
+        """
+    assert probe_code(code).finding.location.line == 5
 
 
 def test_clearing_a_baseline_does_not_clear_the_model(probe_code):

@@ -49,7 +49,12 @@ class Comparison:
     def reach(self) -> int:
         """How many steps past its origin a forecast must have looked."""
         origins = self.timing.origins[self.leaked.any(axis=1)]
-        return self.cut + 1 - int(origins.min(initial=self.cut))
+        reach, ahead = self.cut + 1 - int(origins.min(initial=self.cut)), self.timing.counted
+        if ahead and (later := self.control.actuals_changed_in(self.altered)) is not None:
+            # The first of these targets is the step after the cut, or the count has run early.
+            targets = self.timing.origins[later] + ahead
+            reach -= self.cut + 1 - int(targets.min(initial=self.cut + 1))
+        return max(reach, 1)
 
     def _gained_rows(self) -> bool:
         old, new = self.control.times, self.altered.times

@@ -183,16 +183,16 @@ class _Search:
             self.runs += attempt.runs
             cut = self.runner.history.label(attempt.alteration.cut)
             if isinstance(attempt.outcome, RunFailed):
-                self.runner.obstacles.append(f"With other data after {cut}, {attempt.outcome}.")
+                self.runner.obstacles.append(verdicts.failure(cut, attempt.outcome))
                 failures += 1
             else:
                 self.tried.add(attempt.alteration.cut)
-                if self._leak(attempt.alteration, attempt.outcome):
-                    self._check_repeatable()
-                    if leak := self._leak(attempt.alteration, attempt.outcome):
-                        return attempt.alteration, leak
+                if proof := self._proof(attempt.alteration, attempt.outcome):
+                    return attempt.alteration, proof
                 if lost := _lost(self.runner.control, attempt.outcome):
-                    self.runner.obstacles.append(verdicts.LOST.format(cut, listing(lost)))
+                    self.runner.obstacles.append(
+                        verdicts.failure(cut, f"it did not make {listing(lost)}")
+                    )
                 if attempt.reshaped:
                     self.runner.obstacles.append(verdicts.RESHAPED)
             if failures == 2 or (max_runs and self.runs + 2 > max_runs):
@@ -240,6 +240,32 @@ class _Search:
         if any(each.leaks_if_dated_by_target for each in comparisons):
             self.runner.obstacles.append(verdicts.DOUBTFUL)
         return next((each for each in comparisons if each.leaks), None)
+
+    def _proof(self, alteration: Alteration, run: Run) -> Comparison | None:
+        """A change that neither a misplaced origin nor noise accounts for."""
+        checked = {0}
+        while (leak := self._leak(alteration, run)) and leak.timing.counted not in checked:
+            checked.add(leak.timing.counted)
+            self._check_origins(alteration.cut, leak.timing.counted)
+        if not leak:
+            return None
+        self._check_repeatable()
+        return self._leak(alteration, run)
+
+    def _check_origins(self, cut: int, ahead: int) -> None:
+        """A forecast that was made by the cut has its actual `ahead` steps later at most."""
+        runner = self.runner
+        attempt = _attempt(runner, Alteration(cut + ahead))
+        self.runs += attempt.runs
+        if isinstance(attempt.outcome, RunFailed):
+            raise AuditError(verdicts.failure(runner.history.label(cut + ahead), attempt.outcome))
+        for each in compare(runner.control, attempt.outcome, runner.timings, cut):
+            later = each.control.actuals_changed_in(each.altered)
+            if each.timing.counted == ahead and later is not None:
+                runner.timings = {
+                    **runner.timings,
+                    each.control.name: each.timing.after(cut, later),
+                }
 
     def _check_repeatable(self) -> None:
         """A change proves nothing unless two runs on the same data agree."""

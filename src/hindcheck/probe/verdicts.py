@@ -29,7 +29,6 @@ RESHAPED = (
     "may be a filter that looks ahead, or only a split that moves with the number of rows. Split "
     "by date, and probe again."
 )
-LOST = "With other data after {}, it did not make {}, so that could not be checked."
 UNREACHED = (
     "Altering all of the data did not move {}, so nothing was tested. It may come from a cache, a "
     "saved result, or data that the probe did not see being read (name that with --data)."
@@ -60,6 +59,10 @@ def cause(error: Exception) -> str:
     place = next(frame for frame in reversed(frames) if "hindcheck" in frame.filename)
     where = f"{Path(place.filename).name}:{place.lineno}"
     return f"The probe itself failed, which is a bug: {type(error).__name__} at {where}: {error}"
+
+
+def failure(cut: str, what: object) -> str:
+    return f"With other data after {cut}, {what}."
 
 
 def noise(comparison: Comparison) -> str:

@@ -46,11 +46,11 @@ _BY_SOURCE = {
     ),
     r"\bta\.|talib": "This indicator looks ahead. Compute it from trailing windows only.",
     r"(?<!z)(?<!z_)score|_error|\b(r?mse|mae)|corr(with|coef)?\(": CHOICE,
-    r"select|search|nlargest|nsmallest|(arg|idx)m(in|ax)": CHOICE,
+    r"select(?!\()|search|nlargest|nsmallest|(arg|idx)m(in|ax)": CHOICE,
+    r"\bfit(_transform)?\(|polyfit|lstsq": "Fit on the rows up to the origin only.",
     r"(mean|std|min|max|median|quantile|percentile|rank|cut|sum|zscore)\(|\.transform\(['\"]": (
         "Take this statistic from the training rows only, or from an expanding window."
     ),
-    r"\bfit(_transform)?\(|polyfit|lstsq": "Fit on the rows up to the origin only.",
 }
 _TRAILING = re.compile(r"\.(rolling|expanding|ewm|cum\w+)\((?![^()]*center)[^()]*\)(\.\w+\(\))?")
 _ORDER = (

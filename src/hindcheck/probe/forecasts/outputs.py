@@ -69,10 +69,26 @@ class Output:
 
     def changed_in(self, other: "Output") -> Mask:
         """Which values differ by more than rounding. Becoming NaN, or ceasing to be, counts."""
-        return differs(self.values, self.values_in(other), self.rounding)
+        return _differs(self.values, self.values_in(other), self.rounding)
+
+    def actuals_changed_in(self, other: "Output") -> Mask | None:
+        """Which rows have other actuals, beyond a change of scale."""
+        if self.actual is None or other.actual is None:
+            return None
+        old, new = self.actual[:, 0], other.actual[:, 0]
+        if len(old) != len(new):
+            return None
+        if not (changed := _differs(old, new, 1e-6)).all():
+            return changed
+        order = np.arange(len(old)) if self.dates is None else np.argsort(self.dates)
+        past = order[np.isfinite((old + new)[order])][: len(old) // 3]
+        if len(past) < 3 or not np.ptp(new[past]):
+            return changed
+        slope, intercept = np.polyfit(new[past], old[past], 1)
+        return _differs(old, slope * new + intercept, 1e-4)
 
 
-def differs(old: Floats, new: Floats, rounding: float) -> Mask:
+def _differs(old: Floats, new: Floats, rounding: float) -> Mask:
     size = np.ma.masked_invalid(np.abs(old)).mean(axis=0)
     tolerance = rounding * np.ma.filled(size, 0)
     return np.asarray(~np.isclose(new, old, rtol=0, atol=tolerance, equal_nan=True))

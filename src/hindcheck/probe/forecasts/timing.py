@@ -4,8 +4,8 @@ Where the evidence leaves room, an origin is put later and never earlier. That c
 a step or two from the probe, but it cannot raise a false alarm.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -14,8 +14,9 @@ from hindcheck.arrays import Ints, Mask
 from hindcheck.findings import AuditError
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.history import History
+from hindcheck.probe.data.times import distinct
 from hindcheck.probe.forecasts.matching import Match, Matcher, is_discrete
-from hindcheck.probe.forecasts.outputs import Output, differs
+from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.inside import names
 from hindcheck.wording import count
 
@@ -37,6 +38,13 @@ class Timing:
     """Earlier origins, if it is not known whether the forecasts are dated by their targets."""
     staggered: bool = False
     """Whether each further column of a row may be made one step later than the last."""
+    counted: int = 0
+    """The horizon, if the rows were counted off from one that was placed. Where rows skip steps,
+    such origins are too early, so a proof must check them."""
+
+    def after(self, step: int, rows: Mask) -> "Timing":
+        """With some rows known to be made after a step."""
+        return replace(self, origins=np.where(rows, self.origins.clip(step + 1), self.origins))
 
     def since(self, step: int, history: History) -> "Timing":
         """Leave the forecasts that were made before a step unchecked."""
@@ -59,6 +67,8 @@ class Clock:
     dated_by: DatedBy | None
     lead: int | None = None
     """How far the program shifted its label, if it made only one."""
+    folds: dict[Hashable, DatedBy] = field(default_factory=dict)
+    """What the dates of each group of outputs proved to be, so that it takes two runs in all."""
 
     def timing(self, output: Output, rerun: Rerun) -> Timing:
         """`rerun` gives the same output on altered data. It is called only as a last resort."""
@@ -156,23 +166,25 @@ class Clock:
         """Cut at two neighbouring steps. The actuals that only the earlier changes lie between."""
         assert output.actual is not None
         rows, width = len(output.values), self.history.width
+        if output.dates is not None and output.group in self.folds:
+            return self.by_dates(output.dates, self.folds[output.group])
         if output.dates is not None:
             cut = int(np.sort(self.history.steps(output.dates))[rows // 2])
         elif is_discrete(output.actual):  # a class may stay the same by chance
             return None
         else:
             cut = self.history.last - rows // (2 * width)
-        early, late = (_changed(output, rerun(Alteration(step))) for step in (cut - 1, cut))
+        early, late = (
+            output.actuals_changed_in(rerun(Alteration(step))) for step in (cut - 1, cut)
+        )
         if early is None or late is None or not early.any():
             return None
         if output.dates is not None:
-            return self._dates_by_altering(
-                output.dates, cut, early, late, is_discrete(output.actual)
-            )
+            return self._dates_by_altering(output, cut, early, late)
 
         row, at_cut = np.arange(rows), np.flatnonzero(early & ~late)
         targets = self.history.last - row[::-1]  # the latest that they can be
-        if width > 1 or not late[targets > cut].all():
+        if counted := width > 1 or not late[targets > cut].all():
             if not len(at_cut):
                 return None
             if np.ptp(at_cut) == len(at_cut) - 1:  # one series, or a panel in order of time
@@ -182,23 +194,29 @@ class Clock:
             if (targets[late] <= cut).any() or (targets[~early] >= cut).mean() > 0.2:
                 return None
         ahead = self.horizon or self.lead or 1
-        return Timing(
-            targets - ahead, f"placed by altering the actuals, {count(ahead, 'step')} ahead"
-        )
+        reason = f"placed by altering the actuals, {count(ahead, 'step')} ahead"
+        return Timing(targets - ahead, reason, counted=ahead * counted)
 
     def _dates_by_altering(
-        self, dates: Ints, cut: int, early: Mask, late: Mask, discrete: bool
+        self, output: Output, cut: int, early: Mask, late: Mask
     ) -> Timing | None:
         """An actual that changes with data after its date is dated by its origin."""
+        dates = output.dates
+        assert dates is not None
+        assert output.actual is not None
+        periods = distinct(dates)
+        dated_by: DatedBy = "origin"
         if self.history.steps(dates)[early].min() >= cut:
-            return None if discrete else self.by_dates(dates, "target")
-        periods = np.unique(dates)
-        if np.array_equal(early, late) and np.median(np.diff(self.history.steps(periods))) > 1:
+            if is_discrete(output.actual):
+                return None
+            dated_by = "target"
+        elif np.array_equal(early, late) and np.median(np.diff(self.history.steps(periods))) > 1:
             # They are stamped at their start, and each is known once the next begins.
             following = np.append(periods, self.history.timeline[-1] + 1)
             ends = self.history.steps(following[np.searchsorted(periods, dates) + 1] - 1)
             return Timing(ends, "dated by the period of its origin")
-        return self.by_dates(dates, "origin")
+        self.folds[output.group or output.name] = dated_by
+        return self.by_dates(dates, dated_by)
 
 
 def _window(output: Output) -> int:
@@ -209,20 +227,3 @@ def _window(output: Output) -> int:
     return (
         actual.shape[1] if np.array_equal(actual[1:, :-1], actual[:-1, 1:], equal_nan=True) else 1
     )
-
-
-def _changed(control: Output, altered: Output) -> Mask | None:
-    """Which rows have other actuals, beyond a change of scale."""
-    if control.actual is None or altered.actual is None:
-        return None
-    old, new = control.actual[:, 0], altered.actual[:, 0]
-    if len(old) != len(new):
-        return None
-    if not (changed := differs(old, new, 1e-6)).all():
-        return changed
-    order = np.arange(len(old)) if control.dates is None else np.argsort(control.dates)
-    past = order[np.isfinite((old + new)[order])][: len(old) // 3]
-    if len(past) < 3 or not np.ptp(new[past]):
-        return changed
-    slope, intercept = np.polyfit(new[past], old[past], 1)
-    return differs(old, slope * new + intercept, 1e-4)

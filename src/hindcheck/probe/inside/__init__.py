@@ -5,7 +5,7 @@ itself, the standard library and NumPy, and hands back only built-in types and N
 
 `server` forks a `job` for each run, which does four things:
 
-- It runs the `program`, with `seeds` set and some `libraries` tamed.
+- `execution` runs the `program`, with `seeds` set, and its `pools` and some `libraries` tamed.
 - It keeps writes from the user's files: `overlay` redirects them, and `landlock` refuses the rest.
 - It hands over altered data: files through the overlay, other tables through `frames` and `yahoo`.
 - It watches. `rewrite` makes the code call `hooks`, which note `sightings` of forecasts. When the

@@ -57,6 +57,7 @@ def _report(orders: dict[str, Any], overlay: Overlay) -> dict[str, Any]:
     tracer, error = Tracer(orders["watch"]), None
     try:
         with seeds.seeded(), tracer:
+            threading.settrace(sys.gettrace())
             scope = execution.run(overlay.root + orders["path"])
             _finish_background_work()
             sightings.scope("", scope, scope)

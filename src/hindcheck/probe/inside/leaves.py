@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 import re
+import sys
 import types
 from contextlib import suppress
 from typing import Any, Iterator, NamedTuple, Tuple
@@ -28,7 +29,9 @@ class Leaf(NamedTuple):
 
 
 def leaves(value: Any, path: Path = (), summary: bool = False) -> Iterator[Leaf]:
-    if is_pandas(value):
+    if _is_polars(value):
+        yield from leaves(value.to_pandas(), path)
+    elif is_pandas(value):
         if 0 < value.size <= _MOST_CELLS:
             yield from _columns(value, path)
     elif is_pandas(value, "Index"):
@@ -55,6 +58,9 @@ def leaves(value: Any, path: Path = (), summary: bool = False) -> Iterator[Leaf]
 
 def restored(value: Any, path: Path, rows: Any, old: Any) -> Any:
     """`value` with `old` in `rows` of one leaf: changed in place if it can be, or else a copy."""
+    if _is_polars(value):
+        table = sys.modules["polars"].from_pandas(restored(value.to_pandas(), path, rows, old))
+        return table.cast(getattr(value, "schema", None) or value.dtype)
     if is_pandas(value):
         column = value if value.ndim == 1 else value.iloc[:, path[0][0]]
         if value.ndim == 1:
@@ -113,6 +119,10 @@ def _iso_dates(column: Any) -> Any:
         with suppress(ValueError):
             return np.array(list(column), dtype="datetime64[ns]")
     return None
+
+
+def _is_polars(value: Any) -> bool:
+    return type(value).__module__.startswith("polars.") and hasattr(value, "to_pandas")
 
 
 def _is_array(value: Any) -> bool:

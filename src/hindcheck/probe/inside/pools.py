@@ -1,4 +1,4 @@
-"""Do the work of the program's process pools in its own process, where it is seeded and watched."""
+"""Do the work of the program's pools in order, on one thread, where it is seeded and watched."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import concurrent.futures
 import copy
 import multiprocessing
 import multiprocessing.pool
-import sys
 from multiprocessing.context import BaseContext
 from typing import Any, Callable
 
@@ -27,6 +26,12 @@ def keep_in_process() -> list[tuple[str, int]]:
         own = [each for each in args if not isinstance(each, BaseContext)]
         return _Pool(*own, **kwargs) if is_called_by_user() else original(*args, **kwargs)
 
+    def threads(original: Callable[..., None], executor: Any, *args: Any, **kwargs: Any) -> None:
+        original(executor, *args, **kwargs)
+        if is_called_by_user():
+            executor._max_workers = 1
+
+    wrap(concurrent.futures.ThreadPoolExecutor, "__init__", threads)
     wrap(multiprocessing.process.BaseProcess, "start", start)
     wrap(multiprocessing, "Pool", pool)
     wrap(BaseContext, "Pool", pool)
@@ -35,14 +40,14 @@ def keep_in_process() -> list[tuple[str, int]]:
 
 
 class _Pool(multiprocessing.pool.ThreadPool):
-    """One thread, traced as its maker is. Like a process, it is given copies."""
+    """Like a process, its thread is given copies."""
 
     def __init__(
         self, processes: Any = None, initializer: Any = None, initargs: Any = (), *_: Any, **__: Any
     ) -> None:
         if initializer:  # here, since only the main thread may set signal handlers
             initializer(*initargs)
-        super().__init__(1, sys.settrace, (sys.gettrace(),))
+        super().__init__(1)
 
     def _setup_queues(self) -> None:
         super()._setup_queues()  # type: ignore[misc]
@@ -63,7 +68,7 @@ class _Executor(concurrent.futures.ThreadPoolExecutor):
     ) -> None:
         if initializer:
             initializer(*initargs)
-        super().__init__(1, initializer=sys.settrace, initargs=(sys.gettrace(),))
+        super().__init__(1)
 
     def submit(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         function, args, kwargs = copy.deepcopy((function, args, kwargs))
