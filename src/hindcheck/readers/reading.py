@@ -15,7 +15,6 @@ from hindcheck.readers import words as w
 from hindcheck.readers.actuals import join
 from hindcheck.readers.doubts import question
 from hindcheck.readers.formats import Source, Sources, keep_where, load
-from hindcheck.readers.formats.arrow import draining
 from hindcheck.readers.layouts import to_plain
 from hindcheck.readers.options import CheckOptions
 from hindcheck.readers.rows import Rows, typed_rows
@@ -91,7 +90,8 @@ def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
             _require_something_to_score(each)
             question(each, table.stem, table.notes)
             _describe(each, table)
-            found += each.forecasts(draining(each.rows.models), table.path)
+            models = each.rows.models
+            found += each.forecasts((models.pop(0) for _ in range(len(models))), table.path)
     if not found:
         raise AuditError("it holds no forecasts, so there is nothing to score.")
     return found
