@@ -182,7 +182,7 @@ def _score(whole: Forecasts, benchmark: Benchmark, test: Test, loss: Loss) -> Sc
         excess, margin, p_value = groups.test(differential, test)
         unit = baseline_mae if loss == "absolute" else baseline_mse
         columns = {
-            "model": model.model,
+            "model": whole.model,
             "series": series,
             "horizon": horizon,
             "baseline": benchmark.name,
