@@ -22,7 +22,7 @@ def floats(values: ArrayLike) -> Floats:
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
     """Division in which zero below gives infinity or NaN without a warning."""
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return floats(floats(top) / floats(bottom))
 
 
