@@ -1,67 +1,133 @@
 """How well and how fast the probe finds leaks.
 
-    python -m benchmarks.probe zoo ZOO.py [--seeds 3]    against nullcheck too, if it is installed
-    python -m benchmarks.probe corpus [--python PATH] [--seed N] [NAME...]
-    python -m benchmarks.probe keras                     against as many plain runs
+    python -m benchmarks.probe zoo ZOO.py [--seeds 3]                       accuracy
+    python -m benchmarks.probe corpus [--python PATH] [--seed N] [NAME...]  accuracy
+    python -m benchmarks.probe nullcheck ZOO.py    verdicts, against nullcheck (pip install it)
+    python -m benchmarks.probe keras               against as many plain runs, one after another
+    python -m benchmarks.probe sizes               the same, from 500 rows to a million
 
-A zoo is a module with `make_data(seed)` and two dicts of functions, `LEAKY` and `CLEAN`, whose
-guilty lines end in `# LEAK`. It is probed with its comments stripped and its functions renamed.
+A zoo is a module with `make_data(seed)` and functions named `leak_*` and `clean_*`, whose guilty
+lines end in `# LEAK`. It is probed with its comments stripped and its functions renamed.
+
+Each time is of whole processes, by the clock. The runs are long, so each is timed once.
 """
 
 import argparse
 import contextlib
 import importlib
-import importlib.util
 import io
 import json
-import os
 import re
 import runpy
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from benchmarks.measure import Cost, process
 from hindcheck.cli import main as command
 from hindcheck.findings import Status
-from hindcheck.probe import Pipeline, Script, probe
+from hindcheck.probe import Pipeline, probe
 
-PLAIN_RUNS = 2  # each is the same work, so the time of these is scaled up
+CLI = ("-c", "from hindcheck.cli import main; exit(main())")
+PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "--audit-report", "out.json", "--audit")
+
+# Each of these is a whole program, which leaves its number of runs in out.json.
+SCRIPT_API = """
+import json, sys
+from hindcheck.probe import Script, probe
+result = probe(Script(sys.argv[1]))
+findings = [{"rule": "lookahead", "status": result.status}]
+runs = result.runs + result.runs_to_locate
+json.dump({"runs": runs, "findings": findings}, open("out.json", "w"))
+"""
+ZOO_API = """
+import json, sys, zoo
+from hindcheck.probe import Pipeline, probe
+data = zoo.make_data(0)
+pipelines = [Pipeline(getattr(zoo, name), data, dated_by="origin") for name in sys.argv[1:]]
+results = [probe(pipeline, locate=False) for pipeline in pipelines]
+findings = [{"rule": "lookahead", "status": result.status} for result in results]
+json.dump({"runs": sum(r.runs for r in results), "findings": findings}, open("out.json", "w"))
+"""
+# It wants one row in and one row out for each time, so the panel is made wide for it.
+ZOO_NULLCHECK = """
+import json, sys, nullcheck, zoo
+data = zoo.make_data(0)
+wide = data.set_index(["ds", "unique_id"]).unstack()
+columns, runs = wide.columns, 0
+wide.columns = [" ".join(column) for column in columns]
+
+def forecast(raw):
+    global runs
+    runs += 1
+    long = raw.set_axis(columns, axis=1).stack(future_stack=True).reset_index()
+    table = getattr(zoo, name)(long).set_index(["ds", "unique_id"]).yhat.unstack()
+    return table.reindex(index=raw.index, columns=data.unique_id.unique())
+
+for name in sys.argv[1:]:
+    nullcheck.check(forecast, wide)
+json.dump({"runs": runs, "findings": []}, open("out.json", "w"))
+"""
+REGRESSION = """
+import numpy as np, pandas as pd
+df = pd.read_csv("bars.csv", parse_dates=["time"])
+df["move"] = df.groupby("ticker").close.pct_change()
+df["trend"] = df.groupby("ticker").move.transform(lambda moves: moves.rolling(20).mean())
+df["target"] = df.groupby("ticker").move.shift(-1)
+df = df.dropna()
+start = df.time.iloc[0] + 0.8 * (df.time.iloc[-1] - df.time.iloc[0])
+train, test = df[df.time < start], df[df.time >= start]
+weights = np.linalg.lstsq(train[["move", "trend"]], train.target, rcond=None)[0]
+pred = test[["move", "trend"]] @ weights
+print("MAE", (test.target - pred).abs().mean())
+"""
 
 
-@contextlib.contextmanager
-def timed(seconds: list[float]) -> Iterator[None]:
-    """CPU time, with that of child processes."""
-    before = sum(os.times()[:4])
-    yield
-    seconds.append(sum(os.times()[:4]) - before)
+class Outcome(NamedTuple):
+    cost: Cost
+    runs: int
+    statuses: list[str]
 
 
-def zoo(path: Path, seeds: int, folder: Path) -> None:
+def measured(*arguments: str) -> Outcome:
+    cost = process(*arguments, allowed=(0, 1))()
+    report = json.loads(Path("out.json").read_text())
+    Path("out.json").unlink()
+    statuses = [each["status"] for each in report["findings"] if each["rule"] == "lookahead"]
+    return Outcome(cost, report["runs"], statuses)
+
+
+def write_zoo(path: Path) -> tuple[list[str], list[str], set[int]]:
+    """With no hints. Returns the names of its leaky and clean functions, and the guilty lines."""
     source = path.read_text()
     guilty = {n for n, line in enumerate(source.split("\n"), 1) if line.endswith("# LEAK")}
     source = re.sub(r"(?m)(^| +)# .*", "", source)
     names = re.findall(r"(?m)^def (leak_\w+|clean_\w+|_\w+)", source)
     for number, name in enumerate(names):
         source = re.sub(rf"\b{name}\b", f"f{number}", source)
-    (folder / "zoo.py").write_text(source)
-    module = runpy.run_path(str(folder / "zoo.py"))
+    Path("zoo.py").write_text(source)
     leaky, clean = (
-        [module[f"f{number}"] for number, name in enumerate(names) if name.startswith(kind)]
+        [f"f{number}" for number, name in enumerate(names) if name.startswith(kind)]
         for kind in ("leak_", "clean_")
     )
+    return leaky, clean, guilty
+
+
+def zoo(path: Path, seeds: int) -> None:
+    leaky, clean, guilty = write_zoo(path)
+    module = runpy.run_path(str(Path("zoo.py").resolve()))
     for seed in range(seeds):
         data = module["make_data"](seed)
         proofs, clears = (
-            [probe(Pipeline(function, data, dated_by="origin")) for function in functions]
-            for functions in (leaky, clean)
+            [probe(Pipeline(module[name], data, dated_by="origin")) for name in names]
+            for names in (leaky, clean)
         )
         lines = [getattr(each.finding.location, "line", None) for each in proofs]
         print(
@@ -72,46 +138,99 @@ def zoo(path: Path, seeds: int, folder: Path) -> None:
             f"{statistics.median(each.runs_to_locate for each in proofs)} more to locate, at most "
             f"{max(each.runs for each in clears)} to clear."
         )
-    if importlib.util.find_spec("nullcheck"):
-        against_nullcheck([*leaky, *clean], module["make_data"](0))
 
 
-def against_nullcheck(functions: list[Callable[[Any], Any]], data: pd.DataFrame) -> None:
-    """It wants one row in and one row out for each time, so the panel is made wide for it."""
-    nullcheck = importlib.import_module("nullcheck")
-    wide: Any = data.set_index(["ds", "unique_id"]).unstack()
-    columns, calls = wide.columns, list[None]()
-    wide.columns = pd.Index([" ".join(column) for column in columns])
+def against_nullcheck(path: Path) -> None:
+    leaky, clean, _ = write_zoo(path)
+    names = [*leaky, *clean]
+    runpy.run_path("zoo.py")["make_data"](0).to_csv("zoo.csv", index=False)
+    options = 'data = "zoo.csv"\ndated-by = "origin"\nno-locate = true\n'
+    probes = "".join(f'[[probe]]\npipeline = "zoo.py:{name}"\n{options}' for name in names)
+    Path("hindcheck.toml").write_text(f"code = false\n{probes}")
 
-    def widened(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        def forecast(raw: Any) -> Any:
-            calls.append(None)
-            long = raw.set_axis(columns, axis=1).stack(future_stack=True).reset_index()
-            table = function(long).set_index(["ds", "unique_id"]).yhat.unstack()
-            return table.reindex(index=raw.index, columns=data.unique_id.unique())
+    def show(label: str, ours: Sequence[Outcome], seconds: float, runs: int) -> None:
+        took, ran = sum(each.cost.seconds for each in ours), sum(each.runs for each in ours)
+        statuses = [status for each in ours for status in each.statuses]
+        print(
+            f"{label}: {took:.1f} s and {ran} runs ({statuses.count('fail')} fail, "
+            f"{statuses.count('pass')} pass) against {seconds:.1f} s and {runs:,}. "
+            f"{seconds / took:.1f}x as fast, in 1/{runs / ran:.0f} of the runs."
+        )
 
-        return forecast
+    peer = measured("-c", ZOO_NULLCHECK, *names)
+    for label, arguments in {
+        "API": ("-c", ZOO_API, *names),
+        "hindcheck audit": (*CLI, "audit", "--report", "out.json"),
+        "pytest --audit": (*PYTEST, "."),
+    }.items():
+        show(label, [measured(*arguments)], peer.cost.seconds, peer.runs)
 
-    seconds: list[float] = []
-    with timed(seconds):
-        pipelines = (Pipeline(function, data, dated_by="origin") for function in functions)
-        runs = sum(probe(pipeline, locate=False).runs for pipeline in pipelines)
-    with timed(seconds):
-        for function in functions:
-            nullcheck.check(widened(function), wide)
-    print(
-        f"Verdicts only: {seconds[0]:.1f} CPU s and {runs} runs. nullcheck: {seconds[1]:.1f} s and "
-        f"{len(calls)} runs. Ratios: {seconds[1] / seconds[0]:.1f} and {len(calls) / runs:.1f}."
+    # With a process for each function, both sides mostly import. A sample shows that.
+    words = ("--data", "zoo.csv", "--dated-by", "origin", "--no-locate", "--report", "out.json")
+    peers = [measured("-c", ZOO_NULLCHECK, name) for name in names[::5]]
+    show(
+        f"hindcheck probe, a process for each of {len(peers)} functions",
+        [measured(*CLI, "probe", f"zoo.py:{name}", *words) for name in names[::5]],
+        sum(each.cost.seconds for each in peers),
+        sum(each.runs for each in peers),
     )
 
 
-def corpus(names: list[str], python: str, seed: int, folder: Path) -> None:
-    cases = importlib.import_module("tests.probe.cases").CASES
-    cases = [case for case in cases if not names or case.name in names]
+def against_plain_runs(label: str, script: str) -> None:
+    """Plain runs are all the same work, so the fastest of three is multiplied."""
+    plain = min(process(script)() for _ in range(3))
+    Path("hindcheck.toml").write_text(f'code = false\n[[probe]]\npipeline = "{script}"\n')
+    outcomes = {
+        "API": measured("-c", SCRIPT_API, script),
+        "hindcheck probe": measured(*CLI, "probe", script, "--report", "out.json"),
+        "pytest --audit": measured(*PYTEST, "."),
+    }
+    runs = outcomes["API"].runs  # a report leaves out those that find the line
+    for interface, (cost, _, statuses) in outcomes.items():
+        print(
+            f"{label}, {interface}: {statuses[0]} in {runs} runs. {cost.seconds:.1f} s against "
+            f"{runs * plain.seconds:.1f}: {runs * plain.seconds / cost.seconds:.1f}x as fast. "
+            f"Largest process {cost.megabytes:.0f} MB, against {plain.megabytes:.0f}."
+        )
+
+
+def keras() -> None:
+    (case,) = cases(["keras_early_stopping.py"])
+    for leaky in (True, False):
+        case.write(Path(), leaky)
+        against_plain_runs("Leaky" if leaky else "Clean", case.name)
+
+
+def sizes() -> None:
+    """An honest script, which takes the most runs, with so little work that the probe's shows."""
+    Path("train.py").write_text(REGRESSION)
+    for tickers, steps in [(1, 500), (1, 100_000), (1, 1_000_000), (500, 2000)]:
+        pd.concat(bars(tickers, steps)).to_csv("bars.csv", index=False)
+        against_plain_runs(f"{tickers} x {steps:,} rows", "train.py")
+
+
+def bars(tickers: int, steps: int) -> Iterator[pd.DataFrame]:
+    rng, times = np.random.default_rng(0), pd.date_range("2020", periods=steps, freq="min")
+    for ticker in range(tickers):
+        close = 100 * np.exp(rng.normal(0, 0.001, steps).cumsum())
+        prices = {"open": close + rng.normal(0, 0.05, steps), "close": close}
+        volume = rng.integers(100, 10**6, steps)
+        yield pd.DataFrame(
+            {"time": times, "ticker": f"T{ticker}", **prices, "volume": volume}
+        ).round(4)
+
+
+def cases(names: Sequence[str]) -> list[Any]:
+    every = importlib.import_module("tests.probe.cases").CASES
+    return [case for case in every if not names or case.name in names]
+
+
+def corpus(names: list[str], python: str, seed: int) -> None:
+    chosen = cases(names)
     caught = located = cleared = 0
-    for number, case in enumerate(cases):
+    for number, case in enumerate(chosen):
         for leaky in (True, False):
-            (place := folder / f"{number}-{leaky}").mkdir()
+            (place := Path(f"{number}-{leaky}").resolve()).mkdir()
             case.write(place, leaky, seed)
             words = ["probe", case.name, "--python", python, "--format", "json"]
             words += ["--workers", "1", *case.options]
@@ -125,48 +244,30 @@ def corpus(names: list[str], python: str, seed: int, folder: Path) -> None:
             cleared += not leaky and code == 0
             if not (on_line if leaky else code == 0):
                 print(f"{case.name}, {'leaky' if leaky else 'clean'}: {finding['message']}")
-    print(f"Of {len(cases)}: caught {caught}, line right for {located}, twins cleared {cleared}.")
-
-
-def keras(folder: Path) -> None:
-    cases = importlib.import_module("tests.probe.cases").CASES
-    case = next(case for case in cases if case.name == "keras_early_stopping.py")
-    for leaky in (True, False):
-        case.write(folder, leaky)
-        cpu: list[float] = []
-        started = time.monotonic()
-        with timed(cpu):
-            result = probe(Script(case.name, cwd=folder))
-        probed, runs = time.monotonic(), result.runs + result.runs_to_locate
-        with timed(cpu):
-            for _ in range(PLAIN_RUNS):
-                subprocess.run(
-                    [sys.executable, case.name], cwd=folder, check=True, capture_output=True
-                )
-        cpu[1] *= runs / PLAIN_RUNS
-        wall = (time.monotonic() - probed) * runs / PLAIN_RUNS / (probed - started)
-        print(
-            f"{result.status} in {runs} runs: {cpu[0]:.1f} CPU s against {cpu[1]:.1f} for plain "
-            f"runs. Ratios: {cpu[1] / cpu[0]:.1f} in CPU time, {wall:.1f} by the clock."
-        )
+    print(f"Of {len(chosen)}: caught {caught}, line right for {located}, twins cleared {cleared}.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["zoo", "corpus", "keras"])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("job", choices=["zoo", "corpus", "nullcheck", "keras", "sizes"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--python", default=sys.executable)
     options = parser.parse_intermixed_args()
+    paths = [Path(name).resolve() for name in options.names]
+    jobs: dict[str, Callable[[], None]] = {
+        "zoo": lambda: zoo(paths[0], options.seeds),
+        "corpus": lambda: corpus(options.names, options.python, options.seed),
+        "nullcheck": lambda: against_nullcheck(paths[0]),
+        "keras": keras,
+        "sizes": sizes,
+    }
     warnings.simplefilter("ignore")  # the pipelines' own
-    with tempfile.TemporaryDirectory() as folder:
-        if options.job == "zoo":
-            zoo(Path(options.names[0]), options.seeds, Path(folder))
-        elif options.job == "corpus":
-            corpus(options.names, options.python, options.seed, Path(folder))
-        else:
-            keras(Path(folder))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        jobs[options.job]()
 
 
 if __name__ == "__main__":

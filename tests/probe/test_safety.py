@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from hindcheck.findings import Status
-from hindcheck.probe import Script, inside, interpreter, probe
+from hindcheck.probe import Script, inside, interpreter, keeping_imports, probe
 from hindcheck.probe.inside import landlock
 from tests.probe.conftest import READ
 
@@ -224,6 +224,19 @@ def test_a_temporary_folder_may_have_a_long_name(probe_code, tmp_path, monkeypat
     (folder := tmp_path / ("x" * 120)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     assert probe_code(FORECAST, max_runs=3).status is Status.PASS
+
+
+def test_probes_of_one_file_may_share_its_imports_and_nothing_else(project, leftovers):
+    (project / "train.py").write_text(
+        f"{READ}assert not hasattr(np, 'mine')\nnp.mine = 1\n{FORECAST}"
+    )
+    with keeping_imports():
+        kept = []
+        for _ in range(2):
+            assert probe(Script("train.py"), max_runs=3).status is Status.PASS
+            kept.append([each for each in leftovers() if isinstance(each, Path)])
+    assert kept[0] == kept[1] != []
+    assert leftovers() == []
 
 
 def test_two_probes_of_one_project_do_not_meet(project, belongings, leftovers):

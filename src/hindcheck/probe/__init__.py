@@ -17,6 +17,7 @@ from typing import Any
 from hindcheck.findings import AuditError, Status
 from hindcheck.probe.engine import probe
 from hindcheck.probe.function import Pipeline
+from hindcheck.probe.interpreter import keeping_imports
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable
 from hindcheck.probe.script import Script
@@ -28,6 +29,7 @@ __all__ = [
     "Rerunnable",
     "Script",
     "assert_no_lookahead",
+    "keeping_imports",
     "probe",
 ]
 

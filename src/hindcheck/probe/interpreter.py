@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,21 @@ class Interpreter:
 
     @classmethod
     @contextmanager
-    def started(cls, python: str, script: Path) -> Iterator["Interpreter"]:
+    def of(cls, python: str, script: Path) -> Iterator["Interpreter"]:
+        """A new one, or within `keeping_imports` the last one if it was for the same file."""
+        with ExitStack() as own:
+            stack, last = _KEPT.get((own, {}))
+            if (python, script) not in last:
+                stack.close()
+                last.clear()
+                last[python, script] = stack.enter_context(cls._started(python, script))
+            interpreter = last.pop((python, script))  # after a failure it is not used again
+            yield interpreter
+            last[python, script] = interpreter
+
+    @classmethod
+    @contextmanager
+    def _started(cls, python: str, script: Path) -> Iterator["Interpreter"]:
         if not hasattr(os, "fork"):
             raise AuditError("Scripts are probed on Linux and macOS. On Windows, use WSL.")
         with ExitStack() as stack:
@@ -103,6 +118,20 @@ class Interpreter:
             cause = "The interpreter was killed, or crashed as it imported the script's libraries"
             raise AuditError(f"{cause}{_last_words(log)}.") from error
         return reply["status"], reply["output"]
+
+
+_KEPT = ContextVar[tuple[ExitStack, dict[tuple[str, Path], Interpreter]]]("kept")
+
+
+@contextmanager
+def keeping_imports() -> Iterator[None]:
+    """Within this, successive probes of one file import its libraries only once."""
+    with ExitStack() as stack:
+        token = _KEPT.set((stack, {}))
+        try:
+            yield
+        finally:
+            _KEPT.reset(token)
 
 
 def temporary_folder() -> str:

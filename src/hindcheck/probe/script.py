@@ -80,7 +80,7 @@ class Script:
             raise AuditError(f"There is no file {shown(missing[0])}.")
         python = self.python or sys.executable
         python = os.path.join(self.cwd or "", python) if os.sep in python else python  # noqa: PTH118
-        with Interpreter.started(python, path) as interpreter:
+        with Interpreter.of(python, path) as interpreter:
             yield _ScriptRunner(self, path, function, data, interpreter)
 
     def replay(self, cut: str) -> str:

@@ -33,9 +33,9 @@ def without_magics(cell: str) -> str:
     first = cell.lstrip()
     if first.startswith("%%") and not first.startswith(_PYTHON_CELLS):
         return ""
-    indent = re.match(r"\s*?( *)\S", cell)
-    if indent and indent[1]:  # IPython forgives a cell that is indented as a whole
-        lines = [line[len(indent[1]) :] if line.startswith(indent[1]) else line for line in lines]
+    # IPython forgives a cell that is indented as a whole.
+    indent = cell[: len(cell) - len(first)].rpartition("\n")[2]
+    lines = [line[len(indent) :] if line.startswith(indent) else line for line in lines]
     lines = ["" if line.strip() in ("ls", "pwd") else line for line in lines]
     # Only a line that Python rejects is a magic: `%` may also start a line within brackets.
     while True:

@@ -11,6 +11,7 @@ here stops.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import select
@@ -61,6 +62,7 @@ def _serve(listener: socket.socket, scratch: str, script: str, living: int) -> N
     from . import job, preload
 
     preload.libraries_of(script)
+    gc.freeze()  # or each run's collector would touch, and so copy, every page
 
     def run(folder: str) -> None:
         os.close(living)
