@@ -76,7 +76,7 @@ def errors(folder: Path) -> None:
     from benchmarks import peer
 
     for name, table in tables():
-        table, models = table.drop(columns="cutoff"), list(table.filter(like="model"))
+        table, models = table.drop(columns="cutoff"), list(table.filter(like="model").columns)
         ours = partial(stats.errors_by, table, "unique_id", "y", models, 0.9)
         theirs = peer.errors(table, models, 0.9)
         for measure, due in zip(("mae", "rmse", "pinball"), theirs, strict=True):

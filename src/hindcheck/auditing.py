@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hindcheck.findings import Finding, Status, exit_code
 from hindcheck.forecasts import Forecasts
@@ -17,6 +17,9 @@ from hindcheck.stats.comparison import Test
 
 if TYPE_CHECKING:
     from hindcheck.probe import ProbeResult
+
+_THREADS = ThreadpoolController()
+"""The matrices here are too small to gain from threads, which stall when the cores are busy."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,7 @@ def audit(
     chosen = sorted((RULES[name] for name in rules), key=lambda rule: rule.builds_on_others)
     probes = [probe] if probe else []
     findings = [each.finding for each in probes]
-    # The matrices here are too small to gain from threads, which stall when the cores are busy.
-    with threadpool_limits(1):
+    with _THREADS.limit(limits=1, user_api="blas"):
         scores = score(forecasts, test=test, loss=loss)
         of_one_model = [rule for rule in chosen if isinstance(rule, ModelRule)]
         for model, scored in _in_turn(forecasts, scores):

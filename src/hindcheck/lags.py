@@ -52,7 +52,7 @@ class Response:
         scale = np.sqrt(
             np.maximum(_squares_after(ours, lags) * _squares_after(theirs, -lags), 1e-6)
         )
-        return np.clip(sums[lags] / scale, -0.999, 0.999)
+        return floats(np.clip(sums[lags] / scale, -0.999, 0.999))
 
     def at(self, first: int, last: int) -> Floats:
         """The correlations from lag `first` to lag `last`."""

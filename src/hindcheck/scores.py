@@ -127,7 +127,7 @@ def score(
     Holm's correction counts each kind of row as one family: the pooled rows of all models, all
     pairs of model and series, and all pairs of model and horizon.
     """
-    by_model = {}
+    by_model: dict[Forecasts, Scored] = {}
     for sample, models in by_sample(forecasts).items():
         if len(sample) and (benchmark := Benchmark.of(sample)).rows.any():
             by_model |= {model: _score(model, benchmark, test, loss) for model in models}
