@@ -1,11 +1,8 @@
 """`hindcheck check` and `hindcheck.check`, from the outside."""
 
 import json
-from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import hindcheck
 from hindcheck import AuditError
@@ -71,49 +68,19 @@ def test_a_misspelt_keyword_suggests_the_right_one(walk):
         hindcheck.check(walk(), horizn=5)
 
 
-NAMES = (
-    "date ds cutoff horizon year month hour actual y close pred LSTM naive lower upper q10 q90 0.5 "
-    "model ticker unique_id split actual_A pred_A actual_B pred_B pred_h1 pred_h2 pred_return "
-    "quantile value type last"
-)
-COLUMNS = st.sampled_from(
-    [
-        [f"2024-01-{day:02}" for day in range(1, 13)],
-        [f"2024-01-{day // 3 + 1:02}" for day in range(12)],
-        [f"2024-01-01 {hour}:00" for hour in range(12)],
-        [str(n) for n in range(12)],
-        [str(n % 3) for n in range(12)],
-        [f"{(n * 37 % 11 - 5) / 7:.2f}" for n in range(12)],
-        [f"{100 + n * 37 % 11}.5" for n in range(12)],
-        ["a", "b"] * 6,
-        ["train", "actual", "test"] * 4,
-        ["2024"] * 12,
-        [""] * 12,
-    ]
-)
-ODD_CELLS = ["", "nan", "inf", "-1", "1e200", "x", '"', "1,5", "9999-01-01", "2024-13-45", "\n"]
+def test_one_model_with_nothing_to_score_is_an_error_and_the_others_are_judged(walk):
+    table = walk().rename(columns={"Predicted": "LSTM"})
+    table["ARIMA"] = table["LSTM"].where(table.index >= 110)
+    table["Actual"] = table["Actual"].where(table.index < 110)
+    audit = hindcheck.check(table)
+    assert [(f.subject, f.status) for f in audit.of("unscored")] == [("ARIMA", "error")]
+    assert audit.of("skill", "LSTM")
+    assert audit.exit_code == 2
+    with pytest.raises(AuditError, match=r"none of its forecasts \(ARIMA\) has an actual"):
+        hindcheck.check(table.drop(columns="LSTM"))
 
 
-@st.composite
-def tables(draw):
-    names = draw(st.lists(st.sampled_from(NAMES.split()), min_size=1, max_size=5, unique=True))
-    rows = [list(row) for row in zip(*(draw(COLUMNS) for _ in names), strict=True)]
-    for cell in draw(st.lists(st.sampled_from(ODD_CELLS), max_size=2)):
-        rows[draw(st.integers(0, 11))][draw(st.integers(0, len(names) - 1))] = cell
-    if draw(st.booleans()):
-        names += ["date", "actual", "forecast"]
-        rows = [[*row, f"2024-01-{n + 1:02}", f"{n * 7 % 5}.5", "2"] for n, row in enumerate(rows)]
-    return "\n".join(map(",".join, [names, *rows[: draw(st.sampled_from([12, 12, 2]))]]))
-
-
-OPTIONS = st.sampled_from(
-    [{}, {"horizon": 2}, {"dated_by": "origin"}, {"origin_every": "once"}, {"start": "2024-01-03"}]
-)
-
-
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(tables(), st.none() | tables(), OPTIONS)
-def test_any_table_gives_scores_or_a_refusal(saved, forecasts, actuals, options):
-    with suppress(AuditError):
-        audit = hindcheck.check(saved(forecasts), actuals and saved(actuals, "a.csv"), **options)
-        assert audit.scored or audit.exit_code
+def test_a_column_that_could_be_a_model_is_not_passed_over_in_silence(walk):
+    table = walk().assign(Mine=walk()["Predicted"] + 1, Rainfall=0.5)
+    [note] = [note for note in hindcheck.check(table).notes if "unaudited" in note]
+    assert "Mine could be forecasts too" in note

@@ -1,5 +1,6 @@
 """A file saved in any form gives the figures of the clean one, or a refusal that says why."""
 
+import gzip
 import json
 import re
 
@@ -222,6 +223,8 @@ BAD_INPUT = {
     "cut.json": (lambda t: t.to_json(date_format="iso")[:-9], "not whole JSON"),
     "deep.json": (lambda t: "[" * 100_000, "not a table"),
     "cut.parquet": (lambda t: t.to_parquet()[:-9], "not a whole Parquet"),
+    "cut.csv.gz": (lambda t: gzip.compress(csv(t).encode())[:-99], "cannot be read"),
+    "table.csv.zip": (csv, "unpack it"),
     "text.xlsx": (csv, "not a whole workbook"),
 }
 
@@ -256,3 +259,30 @@ def test_line_ends_in_cells_survive_the_blocks_that_a_large_file_is_read_in(
     path = saved(csv(table.assign(Remark=["none"] * 150 + [remark] * 2850)))
     assert path.stat().st_size > 2 * 2**20
     assert reading(path, horizon=1).figures == figures(table)
+
+
+def test_a_compressed_file_keeps_its_name_and_its_limit(walk, saved, reading, monkeypatch):
+    packed = gzip.compress(walk().to_csv().encode())
+    paths = [saved(packed, f"{name}.csv.gz") for name in ("lstm", "arima")]
+    assert reading(paths).names == ["lstm", "arima"]
+    monkeypatch.setattr("hindcheck.readers.formats.delimited.MAX_BYTES", len(packed) + 1)
+    with pytest.raises(AuditError, match="larger when unpacked"):
+        reading(paths)
+
+
+def test_a_few_forecasts_in_a_long_column_of_blanks_are_found(walk, saved, reading):
+    table = walk(rows=2000)
+    table["Predicted"] = table["Predicted"].where(table.index > 1991)
+    assert reading(saved(csv(table, sep=";", decimal=",")), horizon=1).pooled.n == 8
+
+
+def test_a_stray_cell_far_from_a_sheets_table_is_ignored(walk, tmp_path, reading, figures):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        walk().to_excel(book, index=False)
+        book.sheets["Sheet1"]["JAA3"] = "check"
+    assert reading(path).figures == figures(walk())
+
+
+def test_a_date_is_chosen_as_it_is_typed_in_any_format(walk, reading):
+    days = [f"Date=2024-01-{day:02}" for day in (2, 3, 4, 5)]
+    assert len(reading(walk(), where=days).sample) == 4

@@ -54,10 +54,10 @@ def join(rows: Rows, source: Table, actuals: Table | None) -> History | None:
         if not any((codes >= 0).any() for codes, _ in parts):
             raise AuditError(f"it holds none of the series {listed(names)}.")
     if not rows.date_name:
-        give_dates(rows, source, merged([_history(actuals, c, time, n[0]) for c, n in parts]))
+        give_dates(rows, source, _whole_history(actuals, time, [(c, n[0]) for c, n in parts]))
     with about(actuals.name):
         chosen = [(codes, _choose(actuals, codes, time, own, rows)) for codes, own in parts]
-        history = merged([_history(actuals, codes, time, name) for codes, name in chosen])
+    history = _whole_history(actuals, time, chosen)
     source.notes.append(
         f"actuals from {listed(name for _, name in chosen)} in {actuals.name}, dated by "
         f"{listed(found.used)}."
@@ -161,6 +161,14 @@ def _candidates(actuals: Table, free: list[str], rows: Rows, source: Table) -> l
     if not found or len(found) > MAX_CANDIDATES:
         raise AuditError(f"it is not clear which of {listed(actuals.columns)} is the --actual.")
     return found
+
+
+def _whole_history(actuals: Table, time: Times, parts: list[tuple[Ints, str]]) -> History:
+    with about(actuals.name):
+        history = merged([_history(actuals, series, time, column) for series, column in parts])
+        if not len(history.time):
+            raise AuditError(f"{listed(name for _, name in parts)} holds no dated values to use.")
+    return history
 
 
 def _history(actuals: Table, series: Ints, time: Times, column: str) -> History:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from hindcheck.arrays import Floats
+from hindcheck.arrays import Floats, kept
 from hindcheck.findings import AuditError
 from hindcheck.readers import bounds
 from hindcheck.readers import words as w
@@ -258,7 +258,9 @@ def _on_scale(table: Table, reference: str) -> Callable[[str], bool]:
 
     def percentiles(name: str) -> Floats:
         values = table.numbers(name)
-        values = values[~np.isnan(values)]
+        [values] = kept(~np.isnan(values), values)
+        if not len(values):
+            raise AuditError(f"{name} holds no values, so there is nothing to score.")
         return np.quantile(values[:: max(1, len(values) // 5000)], [0.02, 0.5, 0.98])
 
     low, middle, high = percentiles(reference)

@@ -126,7 +126,7 @@ def _scores(reading: Reading) -> dict[str, Scored]:
 def _comparable(ours: Scored, other: Scored) -> bool:
     """Whether the other reading is a fair and a possible one."""
     # A path with no past has no seasonal baseline, and any seasonal model beats a flat line.
-    no_past = len(other.benchmark.baselines) > 1 and other.benchmark.name == "last-value"
+    no_past = bool(other.benchmark.seasons) and other.benchmark.name == "last-value"
     # Even a lucky path strays from a random walk by the root of its length.
     least_error = np.sqrt(other.sample.horizon.max()) / 10
     too_close = ours.benchmark.is_random_walk and ours.pooled.relative_mae < least_error

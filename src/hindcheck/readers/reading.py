@@ -80,6 +80,7 @@ def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
     # From here each column is held only by its model, and is freed once that is sorted.
     table.frame = pd.DataFrame()
     found: list[Forecasts] = []
+    problems: list[str] = []
     while parts:
         rows = parts.pop(0)
         _drop_empty_models(rows, table)
@@ -87,13 +88,18 @@ def _forecasts(table: Table, truth: Table | None) -> list[Forecasts]:
             continue
         reading = Reading(rows, join(rows, table, truth), table.options)
         for each in _by_first_forecast(settle(reading, table.notes)):
-            _require_something_to_score(each)
-            question(each, table.stem, table.notes)
+            problems += (own := list(_why_unscorable(each)))
+            if len(own) < len(each.rows.models):
+                _require_quantities(each)
+                question(each, table.stem, table.notes)
             _describe(each, table)
             models = each.rows.models
             found += each.forecasts((models.pop(0) for _ in range(len(models))), table.path)
-    if not found:
-        raise AuditError("it holds no forecasts, so there is nothing to score.")
+    if len(problems) == len(found):
+        raise AuditError(
+            next(iter(problems), "it holds no forecasts, so there is nothing to score.")
+        )
+    table.notes += problems  # and a rule reports each of those models as an error
     return found
 
 
@@ -115,29 +121,33 @@ def _by_first_forecast(reading: Reading) -> Iterator[Reading]:
     yield from (replace(reading, rows=rows) for rows in groups.values())
 
 
-def _require_something_to_score(reading: Reading) -> None:
+def _why_unscorable(reading: Reading) -> Iterator[str]:
+    """One reason for each model that has no row to score."""
     sample, history = reading.sample, reading.history or reading.sample.history
     known = ~np.isnan(sample.actual)
-    if not len(history.time):
-        raise AuditError("its column of actuals is empty, so there is nothing to score.")
     judged = known & (~np.isnan(sample.last) | (sample.target <= sample.origin))
     for model in reading.rows.models:
         if model.gaps < np.count_nonzero(judged):
             continue
         made = ~np.isnan(model.point)[sample.table_order]
-        if not (made & known).any():
+        if not len(history.time):
+            yield f"its column of actuals is empty, so there is nothing to score for {model.name}."
+        elif not (made & known).any():
             targets = sample.target[made]
-            raise AuditError(
+            yield (
                 f"none of its forecasts ({model.name}) has an actual, so there is nothing to "
                 f"score: they run from {when(targets.min())} to {when(targets.max())}, and the "
                 f"actuals from {when(history.time.min())} to {when(history.time.max())}."
             )
-        if not (made & judged).any():
-            raise AuditError(
+        elif not (made & judged).any():
+            yield (
                 f"no actual is known at any origin of {model.name}, so no baseline can be built: "
                 "give the earlier actuals with --actuals."
             )
-    [actual] = kept(known, sample.actual)
+
+
+def _require_quantities(reading: Reading) -> None:
+    [actual] = kept(~np.isnan(reading.sample.actual), reading.sample.actual)
     if len(actual) > 1 and np.ptp(actual) == 0:
         raise AuditError(f"the actual is {number(actual[0])} on every row: a constant series.")
     head = np.concatenate([actual[:5000], *(m.point[:5000] for m in reading.rows.models)])

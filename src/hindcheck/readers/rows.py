@@ -127,7 +127,7 @@ def typed_rows(table: Table, actuals: Table | None) -> list[Rows]:
         lost |= values.isna().to_numpy()
     if lost.any():
         lacking = f"{lost.sum():,} rows lack their {' or '.join(times.used + keys.series)}"
-        if (rows.forecast & lost).sum() > rows.forecast.sum() / 4:
+        if lost.all() or (rows.forecast & lost).sum() > rows.forecast.sum() / 4:
             raise AuditError(f"{lacking}, too many to leave out.")
         table.notes.append(f"{lacking} and were left out.")
         rows, labels = rows.take(~lost), labels[~lost].cat.remove_unused_categories()

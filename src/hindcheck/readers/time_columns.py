@@ -119,7 +119,8 @@ def _add_clock(table: Table, found: TimeColumns) -> None:
     days, name = found.values["date"], table.named("hour", "hr", "time", "time_of_day", "uhrzeit")
     if not name or name in found.used or days.dtype.kind != "M":
         return
-    if (days != days.dt.normalize()).sum() > days.isna().sum():
+    local = days.dt.tz_localize(None).dropna()
+    if (local != local.dt.normalize()).any():
         return
     if table.contents[name] == "text" and _is_clock(table, name):
         clock = table.labels(name).astype(str).str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)

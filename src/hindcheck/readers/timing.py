@@ -56,7 +56,7 @@ def calendar_of(rows: Rows, history: History | None) -> Calendar:
     if not known.all():
         # A row without an actual is a day too, unless it is empty or the series skips weekends.
         day = rows.forecast
-        if dates.dtype.kind == "M" and not has_weekends(dates[known]):
+        if dates.dtype.kind == "M" and not (known.any() and has_weekends(dates[known])):
             day &= np.is_busday(dates.astype("datetime64[D]"))
         series, dates = series[known | day], dates[known | day]
     return Calendar(series, dates, may_have_holes=True)

@@ -48,5 +48,7 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
                 "made or what they are about: say --dated-by origin or --dated-by target."
             )
         # One actual beside them all can only be the value on the row's own date.
-        frame = frame.rename(columns=dict.fromkeys(table.having("number", ACTUAL)[:1], "value"))
+        for actual in table.having("number", ACTUAL)[:1]:
+            if actual in frame:
+                frame["value"] = frame.pop(actual)
     return table.but(frame)

@@ -46,6 +46,8 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
     frame = table.frame.assign(forecast=table.frame[point], **timing)
     frame = frame[[name for name in frame if name not in spent]]
     if (known := frame["target_date"] <= frame["origin"]).any() and made != "forecast_date":
+        if known.all():
+            raise AuditError("all of its rows are hindcasts of periods already reported.")
         table.notes.append(f"left out {known.sum():,} hindcasts of periods already reported.")
         frame = frame[~known]
     table = table.but(frame, forecast=("forecast",), date="target_date", origin="origin")
