@@ -128,6 +128,8 @@ def test_a_cluster_that_cannot_work_is_named(monkeypatch):
         pytest.raises(AuditError, match="has no workers"),
     ):
         list(parallel_map(abs, [1], scheduler=cluster.scheduler_address))
+    with pytest.raises(AuditError, match="unknown address scheme"):
+        list(parallel_map(abs, [1], scheduler="tpc://127.0.0.1:0"))
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.1s"}):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(AuditError, match="No Dask scheduler answers"):

@@ -107,8 +107,10 @@ def _on_a_cluster(
 ) -> Generator[tuple[int, Result], None, None]:
     with from_extra("dask"):
         from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import get_address_host
 
     try:
+        get_address_host(scheduler)  # a Client with a malformed address hangs as it is deleted
         client = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise AuditError(f"No Dask scheduler answers at {scheduler}: {error}") from error
