@@ -70,8 +70,7 @@ def compute_missing(
             for piece, outcome in outcomes:
                 if isinstance(outcome, pd.DataFrame):
                     done[piece] = outcome
-                    with replacing(cache / f"{piece.key}.parquet") as draft:
-                        outcome.to_parquet(draft, write_page_checksum=True)
+                    _save(cache, piece, outcome)
                 elif piece.job not in failures:
                     failures[piece.job] = outcome
                     if progress:
@@ -106,10 +105,22 @@ def _load(cache: Path, piece: Piece) -> pd.DataFrame | None:
         return None
     with suppress(Exception):  # damage to a file's metadata can raise nearly anything
         table = pd.read_parquet(file, page_checksum_verification=True)
-        if "seconds" in table.attrs:
+        if "seconds" in table.attrs and table.attrs.pop("layout", _layout(table)) == _layout(table):
             return table
     print(f"{file} is damaged, so it is computed again.", file=sys.stderr)
     return None
+
+
+def _save(cache: Path, piece: Piece, table: pd.DataFrame) -> None:
+    table = table.copy(deep=False)
+    table.attrs["layout"] = _layout(table)
+    with replacing(cache / f"{piece.key}.parquet") as draft:
+        table.to_parquet(draft, write_page_checksum=True)
+
+
+def _layout(table: pd.DataFrame) -> list[object]:
+    """What Parquet's checksums leave out: the length, and the columns' names and types."""
+    return [len(table), table.head(1).to_csv(index=False)]
 
 
 # Seeds are global to a process, so the threads of a Dask worker must take turns.

@@ -206,16 +206,17 @@ def test_a_write_that_is_cut_short_is_never_read(job, cache, monkeypatch):
 
 def test_a_damaged_entry_is_computed_again(job, cache, capsys):
     whole = run([job], cache, workers=1).forecasts["spy"]
-    empty, cut, flipped, *_ = cache.iterdir()
+    empty, cut, flipped, renamed, *_ = cache.iterdir()
     empty.write_bytes(b"")
     cut.write_bytes(cut.read_bytes()[:-20])
     # One bit of one forecast, which leaves a valid file.
     data = bytearray(flipped.read_bytes())
     data[data.index(pd.read_parquet(flipped)["forecast"][0].tobytes()[3:7])] ^= 1
     flipped.write_bytes(data)
+    renamed.write_bytes(renamed.read_bytes().replace(b"seen", b"seem"))
     pd.testing.assert_frame_equal(run([job], cache, workers=1).forecasts["spy"], whole)
-    assert fits(job) == 6 + 3
-    assert capsys.readouterr().err.count("is damaged") == 3
+    assert fits(job) == 6 + 4
+    assert capsys.readouterr().err.count("is damaged") == 4
 
 
 def test_a_cache_that_cannot_be_written_is_refused_before_any_fit(job, cache):
