@@ -12,10 +12,11 @@ from typing import NamedTuple
 from hindcheck.checking import check_with
 from hindcheck.codebase.sources import Codebase, Source, called_name, code_of
 from hindcheck.findings import AuditError, Status
+from hindcheck.readers.formats import FORMATS
 from hindcheck.readers.options import CheckOptions
+from hindcheck.readers.table import unpacked
 from hindcheck.report.digest import plain
 
-TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".json"}
 LARGEST_TRIED = 20 * 2**20
 MOST_TRIED = 100
 MOST_ACTUALS = 6
@@ -76,7 +77,7 @@ def draft(root: Path) -> Draft:
     codebase = Codebase(root)
     files = [file for file in codebase.files if not any(p[0] == "." for p in file.parts)]
     with chdir(root):
-        checks = list(_checks([file for file in files if file.suffix.lower() in TABLES]))
+        checks = list(_checks([file for file in files if _format(file) in FORMATS]))
     stated = (str(file) for file in files if file.name == "claims.toml")
     claims = next((name for name in stated if not _NOT_UTF8.search(name)), None)
     return Draft([_if_writable(entry) for entry in (*checks, *_probes(codebase))], claims)
@@ -91,10 +92,10 @@ def _if_writable(entry: Entry) -> Entry:
 def _checks(tables: Sequence[PurePosixPath]) -> Iterator[Entry]:
     """Tables that speak of forecasts, by name or in their header. Each is tried out."""
     tables = [file for file in tables if not {"tests", "fixtures"} & set(file.parts)]
-    likely = [file for file in tables if _FORECAST.search(f"{file.name} {_header(file)}")]
+    likely = {file: None for file in tables if _FORECAST.search(f"{file.name} {_header(file)}")}
     possible = [file for file in tables if file not in likely and _has_results(file)]
-    others = [f for f in tables if f not in likely and f.suffix != ".json"]
-    for number, file in enumerate(likely + possible):
+    others = [file for file in tables if file not in likely and "json" not in _format(file)]
+    for number, file in enumerate([*likely, *possible]):
         entry = Entry("check", {"files": str(file)}, "Not tried, to keep this quick.")
         if number < MOST_TRIED and _small(file):
             entry = _tried(file, others if file in likely else [])
@@ -115,6 +116,10 @@ def _tried(file: PurePosixPath, others: Sequence[PurePosixPath]) -> Entry:
 def _has_results(file: PurePosixPath) -> bool:
     """As in results.csv with the columns actual, lstm and arima."""
     return bool(_RESULTS.search(str(file)) and _ACTUALS.search(_header(file)))
+
+
+def _format(file: PurePosixPath) -> str:
+    return unpacked(Path(file)).suffix.lower()
 
 
 def _small(file: PurePosixPath) -> bool:

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import chdir
+from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
@@ -54,7 +54,8 @@ def audit_project(
             raise AuditError(f"There are no forecasts by which to judge {config.claims}.")
         if all(step.part in skip for step in steps):
             raise AuditError("Everything was skipped, so there is nothing to audit.")
-        whole = join([_skipped(step) if step.part in skip else _run(step) for step in steps])
+        with _shared_by_probes([step for step in steps if step.part not in skip]):
+            whole = join([_skipped(step) if step.part in skip else _run(step) for step in steps])
     statuses = {finding.status for finding in whole.findings}
     complete = Status.ERROR not in statuses and not any(step.part in skip for step in steps)
     findings = _with_acceptances(whole, config.acceptances, complete)
@@ -75,6 +76,14 @@ def _config(path: Path | None) -> Config:
     if not path.exists():
         raise AuditError(f"{path} does not exist.")
     return Config(Path(), checks=[Check([str(path)])])
+
+
+def _shared_by_probes(steps: Sequence[_Step]) -> AbstractContextManager[object]:
+    if sum(step.part == "probe" for step in steps) < 2:
+        return nullcontext()
+    from hindcheck.probe import keeping_imports
+
+    return keeping_imports()
 
 
 def _users_python() -> str | None:

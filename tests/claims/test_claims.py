@@ -141,6 +141,11 @@ def test_a_lead_that_could_be_chance_warns():
     assert sorted(finding.status for finding in found) == ["fail", "warn"]
 
 
+def test_two_models_of_one_name_are_not_taken_for_each_other():
+    finding = judged([GOOD, model("good", ROWS, noise=1.0)], Beats(model="good", beats="baseline"))
+    assert (finding.status, "2 models are called" in finding.message) == ("error", True)
+
+
 def test_leaked_forecasts_confirm_nothing():
     leak = Finding("lookahead", Status.FAIL, "good", "")
     assert judged([GOOD], Beats(beats="baseline"), findings=[leak]).status == "fail"

@@ -150,7 +150,13 @@ def test_imports_that_a_fresh_install_satisfies_are_no_alarm(make):
 
 
 @pytest.mark.parametrize(
-    "files", [{"old.py": "print 'a'"}, {"a.R": ""}, {"a.py": "", "Pipfile": "["}]
+    "files",
+    [
+        {"old.py": "print 'a'"},
+        {"a.R": ""},
+        {"a.py": "", "Pipfile": "["},
+        {"a.py": "", "b.ipynb": "{"},
+    ],
 )
 def test_what_cannot_be_read_is_not_passed(make, files):
     assert statuses("undeclared-imports", make(files)) == ["not_checked"]

@@ -22,7 +22,7 @@ reason = "A teaching example."
 @pytest.fixture
 def run_pytest(sh):
     def run(*arguments, **how):
-        plugins = ["-p", "hindcheck", "-p", "xdist", "-p", "no:cacheprovider"]
+        plugins = ["-p", "hindcheck", "-p", "xdist"]
         return sh("pytest", *plugins, *arguments, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **how)
 
     return run
@@ -61,6 +61,23 @@ def test_k_chooses_and_the_projects_own_tests_still_run(example, run_pytest):
     assert "hindcheck::skill[" in out
     assert "test_own.py::test_skill PASSED" in out
     assert "2 passed" in out
+
+
+def test_last_failed_runs_a_finding_again_and_a_deselected_one_is_owned_up_to(example, run_pytest):
+    Path("hindcheck.toml").write_text(PROJECT)
+    Path("test_own.py").write_text("def test_own(): pass")
+    arguments = ["--audit", ".", "--audit-skip", "probe"]
+    assert "exit code omits them" in run_pytest(*arguments, "-k", "own")
+    assert "1 error" in run_pytest(*arguments, "-x", code=1)
+    last_line = run_pytest(*arguments, "--lf", code=1).splitlines()[-1]
+    assert ("1 error" in last_line, "passed" in last_line) == (True, False)
+
+
+def test_one_file_needs_no_configuration_parser(example, run_pytest):
+    Path("test_light.py").write_text(
+        "import sys\ndef test_modules(): assert not {'pydantic', 'matplotlib'} & set(sys.modules)"
+    )
+    assert "1 passed" in run_pytest("--audit", "predictions.csv", "-k", "modules")
 
 
 def test_a_bad_configuration_is_one_sentence(example, run_pytest):

@@ -97,6 +97,23 @@ def test_what_is_skipped_is_not_checked(example, audited):
     assert audited("--skip", "probe", "--skip", "check", "--skip", "code")[0] == 2
 
 
+def test_an_audit_that_checks_nothing_does_not_pass(tmp_path, audited):
+    configure("code = true", tmp_path / "hindcheck.toml")
+    code, findings = audited(tmp_path)
+    assert (code, findings[0]["message"]) == (2, "Nothing could be checked.")
+
+
+def test_probes_that_share_an_interpreter_get_their_own_verdicts(example, audited):
+    probes = "".join(
+        f'[[probe]]\npipeline = "model.py:{name}"\ndata = "prices.csv"\n' for name in "ab"
+    )
+    configure(f"code = false\n{probes}")
+    shifted = "def {}(x): return x.set_index('date').shift({})\n".format
+    configure(shifted("a", 1) + shifted("b", -1), "model.py")
+    statuses = {f["subject"]: f["status"] for f in of(audited()[1], "lookahead")}
+    assert statuses == {"model.py:a": "pass", "model.py:b": "fail"}
+
+
 def test_a_pattern_takes_every_file_but_the_actuals(example, audited):
     Path("out").mkdir()
     forecasts = pd.read_csv("predictions.csv")[["date", "forecast"]]

@@ -118,6 +118,12 @@ def test_output_that_cannot_be_written_is_an_error(example):
         assert finish(start("hindcheck", "check", "gone.csv", stdout=full)) == (2, "")
 
 
+def test_no_standard_output_at_all(example, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(CHECK) == 0
+    sys.stdout.close()
+
+
 def test_an_ascii_terminal(example):
     code, said = finish(start("hindcheck", "explain", "skill", PYTHONIOENCODING="ascii"))
     assert (code, "R\\xb2" in said) == (0, True)

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 
 from hindcheck import Audit, Finding, Status
 from hindcheck.acceptance import accept
+from hindcheck.project import join
 from hindcheck.report.digest import Digest
 from hindcheck.report.terminal import show
 
@@ -56,6 +57,18 @@ def test_a_narrow_window_keeps_the_relative_mae(audit_of, monkeypatch, columns):
     text = shown(audit)
     assert max(map(cell_len, text.splitlines())) <= columns
     assert f"{audit.scored[0].pooled.relative_mae:.3f}" in text.partition("Scores")[2]
+
+
+def test_pinball_loss_is_shown_where_there_are_quantiles(audit_of):
+    audit = audit_of({"lstm": 2}, bands=True)
+    assert f"{audit.scored[0].pooled.pinball:#.4g}" in shown(audit).partition("Pinball")[2]
+    assert "Pinball" not in shown(audit_of({"lstm": 2}))
+
+
+def test_models_of_one_name_are_told_apart_by_their_files(audit_of):
+    parts = [audit_of({"Predicted": 1 + n}, file=f"{n}.csv") for n in range(6)]
+    text = shown(join(parts))
+    assert all(f"{n}.csv" in text.partition("FAIL copies")[0] for n in range(6))
 
 
 def test_colour_only_on_a_terminal_that_wants_it(audit_of, monkeypatch):

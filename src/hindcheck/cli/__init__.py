@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from hindcheck.findings import AuditError
 
@@ -29,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     Python itself exits 1 on an exception, so none may escape.
     """
     try:
+        sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (after `>&-`)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         code = _run(_parse_own_command_line() if arguments is None else _parse(arguments))

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from packaging.utils import canonicalize_name
 
@@ -104,6 +105,7 @@ def _is_optional(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and "__name__" not in code_of(node.test)
 
 
+@cache
 def package_of(module: str) -> str:
     return PACKAGE_OF.get(module, canonicalize_name(module))
 

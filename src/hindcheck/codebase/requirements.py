@@ -79,7 +79,7 @@ def _in_file(codebase: Codebase, file: PurePosixPath) -> Iterator[Declared]:
             yield from _in_lines("\n".join(config["options.extras_require"].values()))
     elif _CONDA.fullmatch(file.name):
         block = re.search(r"^dependencies:.*\n((?:[-\s#].*\n?|\n)*)", text(), re.M)
-        items = re.findall(r"^\s*- *(?:\S+::)?(.*)", block[1] if block else "", re.M)
+        items = re.findall(r"^[ \t]*- *(?:\S+::)?(.*)", block[1] if block else "", re.M)
         yield from _in_lines("\n".join(item.strip().strip('"') for item in items))
     elif _PIP_LIST.search(str(file)):
         yield from _in_lines(text())

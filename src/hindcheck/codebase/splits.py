@@ -75,7 +75,7 @@ class _Flow:
             waiting += [(child, inner) for child in reversed(list(ast.iter_child_nodes(node)))]
 
     def _pass_arguments(self, call: ast.Call, cell: Source) -> None:
-        for (function, home), _ in self.bindings.get((None, code_of(call.func)), []):
+        for (function, home), _ in self.bindings.get((None, getattr(call.func, "id", "?")), []):
             if isinstance(function, ast.FunctionDef):
                 given = zip((a.arg for a in function.args.args), call.args, strict=False)
                 for name, value in [*given, *((k.arg or "", k.value) for k in call.keywords)]:

@@ -36,5 +36,5 @@ def pytest_configure(config: pytest.Config) -> None:
         from hindcheck.plugin.session import AuditSession
 
         config.pluginmanager.register(AuditSession(config), "hindcheck-session")
-    elif config.getoption("hindcheck_reports"):
-        raise pytest.UsageError("--audit-report needs --audit PATH.")
+    elif config.getoption("hindcheck_reports") or config.getoption("hindcheck_skip"):
+        raise pytest.UsageError("--audit-report and --audit-skip need --audit PATH.")

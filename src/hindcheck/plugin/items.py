@@ -32,7 +32,9 @@ class Findings(pytest.Collector):
             name = record["name"]
             seen[name] += 1
             name += f"-{seen[name]}" * (seen[name] > 1)
-            yield FindingItem.from_parent(self, name=name, record=record)
+            # Spelled out, or pytest 9.2 splits it in another way than it does for --last-failed.
+            nodeid = f"{self.nodeid}::{name}"
+            yield FindingItem.from_parent(self, name=name, nodeid=nodeid, record=record)
 
 
 class FindingItem(pytest.Item):

@@ -74,7 +74,9 @@ class AuditSession:
         if self.unwritten:
             session.exitstatus = 2
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter, exitstatus: int
+    ) -> None:
         if self.audit is None:
             return
         from hindcheck.report import github
@@ -84,6 +86,10 @@ class AuditSession:
         terminalreporter.section("hindcheck")
         terminalreporter.line(f"{LABELS[digest.status]}  {plain(digest.headline)}")
         terminalreporter.line(digest.tally)
+        if self.audit.exit_code and not exitstatus:
+            terminalreporter.line(
+                "Those findings were not run as items, so the exit code omits them."
+            )
         for error in self.unwritten:
             terminalreporter.line(_sentence(error), red=True)
         if github.in_actions():

@@ -5,8 +5,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from hindcheck.auditing import Audit
 from hindcheck.findings import Finding
 from hindcheck.scores import Scored
@@ -39,13 +37,10 @@ def _score_rows(scored: Scored) -> Iterator[list[dict[str, Any]]]:
     for table in (scored.by_series, scored.by_horizon):
         for start in range(0, len(table), ROWS_AT_ONCE):
             part = table[start : start + ROWS_AT_ONCE]
-            columns = {name: _values(part[name]) for name in part} | {"file": [file] * len(part)}
+            columns = {str(name): list(map(_plain, part[name].tolist())) for name in part}
+            columns["file"] = [file] * len(part)
             rows = zip(*columns.values(), strict=True)
             yield [dict(zip(columns, row, strict=True)) for row in rows]
-
-
-def _values(column: "pd.Series[Any]") -> list[Any]:
-    return [_plain(value) for value in column.tolist()]
 
 
 def _plain(value: Any) -> Any:

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from hindcheck import wording
 from hindcheck.acceptance import Accepted
 from hindcheck.findings import Finding, Status
-from hindcheck.report.headline import subjects, urgency, verdict_sentences
+from hindcheck.report.headline import namesakes, subjects, urgency, verdict_sentences
 
 if TYPE_CHECKING:
     from hindcheck.auditing import Audit
@@ -37,6 +38,7 @@ class Item(NamedTuple):
     """Findings of one rule that say the same words about different subjects."""
 
     findings: Sequence[Finding]
+    subjects: str
     place: str
     """Where it is, unless that goes without saying."""
     source: str = ""
@@ -51,10 +53,6 @@ class Item(NamedTuple):
     def status(self) -> Status:
         """As the rule gave it, before any acceptance."""
         return self.first.was if isinstance(self.first, Accepted) else self.first.status
-
-    @property
-    def subjects(self) -> str:
-        return subjects(self.findings)
 
     @property
     def title(self) -> str:
@@ -94,10 +92,8 @@ class Group(NamedTuple):
     status: Status
     items: Sequence[Item]
     rest: Sequence[Finding]
-
-    @property
-    def more(self) -> str:
-        return f"Likewise {subjects(self.rest)}." if self.rest else ""
+    more: str
+    """A sentence that names the rest."""
 
     @property
     def with_fixes(self) -> list[tuple[Item, str]]:
@@ -228,31 +224,31 @@ class Digest:
             most = DISTINCT_ITEMS if distinct else EXAMPLES if status is Status.FAIL else 1
             shown = len(batches) if self.unfold or len(batches) == most + 1 else most
             rest = [finding for batch in batches[shown:] for finding in batch]
-            groups.append(Group(rule, status, [self.item(b) for b in batches[:shown]], rest))
+            more = f"Likewise {subjects(rest, self._namesakes)}." if rest else ""
+            groups.append(Group(rule, status, [self.item(b) for b in batches[:shown]], rest, more))
         return groups
 
     def item(self, findings: Sequence[Finding]) -> Item:
         places = {finding.location for finding in findings}
         where = places.pop() if len(places) == 1 else None
         telling = where and (where.line or len(self._files) > 1)
-        place = str(where) if telling and str(where) != subjects(findings) else ""
+        who = subjects(findings, () if where else self._namesakes)
+        item = Item(findings, who, str(where) if telling and str(where) != who else "")
         leak = self.leak_of(findings[0])
-        return Item(findings, place, leak.source, leak.replay) if leak else Item(findings, place)
+        return item._replace(source=leak.source, replay=leak.replay) if leak else item
+
+    @cached_property
+    def _namesakes(self) -> set[str]:
+        return namesakes(self.audit)
 
     @cached_property
     def _files(self) -> set[str]:
         return {finding.location.file for finding in self.audit.findings if finding.location}
 
     def leak_of(self, finding: Finding) -> "Leak | None":
-        for probe in self.audit.probes:
-            ours = probe.finding
-            if (ours.rule, ours.subject, ours.message) == (
-                finding.rule,
-                finding.subject,
-                finding.message,
-            ):
-                return probe.leak
-        return None
+        """By its words, since an acceptance or a change of folder makes a new finding."""
+        words = attrgetter("rule", "subject", "message")
+        return next((p.leak for p in self.audit.probes if words(p.finding) == words(finding)), None)
 
 
 def _first(notes: Sequence[str], most: int) -> list[str]:

@@ -1,7 +1,7 @@
 """The verdict of a whole audit, in a few plain sentences."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from hindcheck import wording
 from hindcheck.auditing import Audit
@@ -17,8 +17,18 @@ def urgency(finding: Finding) -> tuple[int, int]:
     return list(Status).index(finding.status), rank
 
 
-def subjects(findings: Iterable[Finding]) -> str:
-    return wording.listing(list(dict.fromkeys(finding.subject for finding in findings)))
+def namesakes(audit: Audit) -> set[str]:
+    """The names that models in several files have, such as "Predicted"."""
+    uses = Counter(model for model, _ in {(s.model, s.whole.file) for s in audit.scored})
+    return {model for model, files in uses.items() if files > 1}
+
+
+def subjects(findings: Iterable[Finding], with_file: Container[str] = ()) -> str:
+    names = (
+        f"{f.subject} ({f.location.file})" if f.location and f.subject in with_file else f.subject
+        for f in findings
+    )
+    return wording.listing(list(dict.fromkeys(names)))
 
 
 def verdict_sentences(
@@ -33,7 +43,7 @@ def verdict_sentences(
         main = ["The audit could not be completed.", skill]
     elif status is Status.WARN and deciding:
         rule = deciding[0].rule
-        doubted = subjects(finding for finding in deciding if finding.rule == rule)
+        doubted = subjects((f for f in deciding if f.rule == rule), namesakes(audit))
         lead = f"The scores of {doubted} are in doubt ({rule})." if rule in CAUSES else skill
         main = [lead, f"{calm}, but there are warnings: {_rules(deciding)}."]
     elif status is Status.NOT_CHECKED and not skill:
@@ -64,16 +74,17 @@ def _failures(audit: Audit, failed: Sequence[Finding], skill: str) -> list[str]:
 
 def _failure(audit: Audit, failed: Sequence[Finding]) -> str:
     rule, where = failed[0].rule, failed[0].location
-    one = len({finding.subject for finding in failed}) == 1
+    who = subjects(failed, namesakes(audit))
+    one = who == subjects(failed[:1], namesakes(audit))
     if rule == "lookahead" and where and where.line and len(failed) == 1:
         return f"The future leaks into the forecasts at {where}."
     if rule == "lookahead":
-        return f"{subjects(failed)} use{'s' * one} the future."
+        return f"{who} use{'s' * one} the future."
     if rule in CAUSES:
-        return f"The scores of {subjects(failed)} cannot be taken at face value ({rule})."
+        return f"The scores of {who} cannot be taken at face value ({rule})."
     if rule == "claim":
         return f"{len(failed):,} of {wording.count(len(audit.of('claim')), 'claim')} did not hold."
-    return f"The {rule} check fails for {subjects(failed)}."
+    return f"The {rule} check fails for {who}."
 
 
 def _skill(audit: Audit) -> str:
@@ -89,16 +100,12 @@ def _skill(audit: Audit) -> str:
             outcomes["unchecked"] += 1
         elif finding.status is Status.PASS:
             outcomes["beats"] += 1
+        elif scored.pooled.outcome == "worse":
+            outcomes["loses to"] += 1
         else:
-            outcomes[
-                "loses to" if scored.pooled.outcome == "worse" else "does not clearly beat"
-            ] += 1
-    total, won, lost, unchecked = (
-        len(models),
-        outcomes["beats"],
-        outcomes["loses to"],
-        outcomes["unchecked"],
-    )
+            outcomes["does not clearly beat"] += 1
+    total = len(models)
+    won, lost, unchecked = outcomes["beats"], outcomes["loses to"], outcomes["unchecked"]
     if unchecked == total:
         return "Skill could not be judged." if judged else ""
     titles = {scored.benchmark.title.partition(" (")[0] for scored in models}
@@ -121,18 +128,10 @@ def _leakage(audit: Audit) -> str:
     passed = [finding for finding in findings if finding.status is Status.PASS]
     if len(unchecked) == len(findings):
         return "Leakage was not checked."
-    files = wording.listing(
-        list(
-            {
-                (
-                    f.location.file if f.location and f.status is Status.NOT_CHECKED else f.subject
-                ): None
-                for f in unchecked
-            }
-        )
+    files = dict.fromkeys(
+        f.location.file if f.location and f.status is Status.NOT_CHECKED else f.subject
+        for f in unchecked
     )
-    sentences = [
-        passed and f"No look-ahead was found in {subjects(passed)}.",
-        unchecked and f"Leakage was not checked for {files}.",
-    ]
-    return " ".join(str(sentence) for sentence in sentences if sentence)
+    sentences = [f"No look-ahead was found in {subjects(passed)}."] * bool(passed)
+    sentences += [f"Leakage was not checked for {wording.listing(list(files))}."] * bool(files)
+    return " ".join(sentences)
