@@ -151,7 +151,7 @@ def test_no_earlier_pass_survives_a_crash(example, monkeypatch):
     write_report(Audit([]), "a.html")
     monkeypatch.setattr(page.charts, "of_model", lambda scored: 1 / 0)
     assert main(arguments) == 2
-    assert "a fault of its own" in Path("a.html").read_text(encoding="utf-8")
+    assert "hindcheck crashed" in Path("a.html").read_text(encoding="utf-8")
 
 
 def test_two_audits_at_once(example):

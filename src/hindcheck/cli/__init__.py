@@ -21,7 +21,6 @@ COMMANDS = {
     "init": "draft a project's hindcheck.toml from its files",
     "explain": "say what a rule finds, why it matters and how to fix it",
 }
-_OWN_FAULT = "a fault of its own stopped it, so nothing was judged."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -45,7 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _stop(2, f"hindcheck: it could not finish: {error}")
     except BaseException:  # a panic in a Rust library is no Exception
-        return _stop(2, f"{traceback.format_exc()}hindcheck: {_OWN_FAULT}")
+        fault = "hindcheck: a fault of its own stopped it, so nothing was judged."
+        return _stop(2, traceback.format_exc() + fault)
 
 
 def _parse_own_command_line() -> argparse.Namespace:
@@ -83,9 +83,10 @@ def _run(options: argparse.Namespace) -> int:
         return int(options.run(options))
     except AuditError as error:
         return output.refuse(error, options)
-    except Exception as error:
-        if not isinstance(error, OSError):
-            output.save(refusal(options.command, f"hindcheck: {_OWN_FAULT}"), options)
+    except BrokenPipeError:
+        raise
+    except Exception as error:  # no old report must survive
+        output.save(refusal(options.command, f"hindcheck crashed: {error!r}"), options)
         raise
 
 
