@@ -89,7 +89,7 @@ def test_an_added_model_is_reported_apart_and_changes_no_other_table(add, monkey
     assert added.count("| twin | random-walk |") == 2 * 2 * 3  # periods, losses and horizons
 
 
-@pytest.mark.parametrize("name", ["drift", "random-walk", "main/mine"])
-def test_an_added_model_needs_a_plain_name_of_its_own(add, name):
-    with pytest.raises(ValueError, match=f"models.added: .*{name}"):
-        add(name)
+@pytest.mark.parametrize("unfit", ["drift", "random-walk", "main/mine"])
+def test_an_added_model_needs_a_plain_name_of_its_own(add, unfit):
+    with pytest.raises(ValueError, match=f"models.added: .*{unfit}"):
+        add(unfit)
