@@ -286,3 +286,14 @@ def test_a_stray_cell_far_from_a_sheets_table_is_ignored(walk, tmp_path, reading
 def test_a_date_is_chosen_as_it_is_typed_in_any_format(walk, reading):
     days = [f"Date=2024-01-{day:02}" for day in (2, 3, 4, 5)]
     assert len(reading(walk(), where=days).sample) == 4
+
+
+@pytest.mark.parametrize("late", [0, 105])
+def test_thousands_dots_in_one_column_follow_the_decimal_commas_of_another(
+    late, walk, saved, reading, figures
+):
+    table = walk(level=500)
+    table["Actual"] = (table["Actual"] + 1000 * (table.index >= late)).round()
+    spelled = table.assign(Actual=[german(value)[:-3] for value in table["Actual"]])
+    path = saved(csv(spelled, sep=";", decimal=","))
+    assert reading(path, horizon=1).figures == figures(table)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import hindcheck
@@ -108,6 +108,9 @@ CELLS = st.sampled_from([None, 1, 2.5, "2024-01-01", "\ud800", 10**400, [1, 2, 4
 @given(
     st.recursive(CELLS, lambda part: st.lists(part) | st.dictionaries(KEYS, part), max_leaves=12)
 )
+@example(value=[[], None])
+@example(value={"columns": [["a", "b"]], "data": [[1], [2]]})
+@example(value=[[1], {"a": 1}])
 def test_any_json(saved, value):
     expect_scores_or_a_refusal(saved(json.dumps(value), "any.json"))
 

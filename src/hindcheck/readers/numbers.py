@@ -39,8 +39,9 @@ def is_missing(cell: str) -> bool:
 
 def are_missing(cells: pa.Array) -> Mask:
     """`is_missing` for many trimmed cells, of which only the short ones need a look."""
-    missing = np.array(pc.less_equal(pc.utf8_length(cells), 8))
-    missing[missing] = [is_missing(cell) for cell in cells.filter(missing).to_pylist()]
+    short = pc.less_equal(pc.utf8_length(cells), 8)
+    missing = np.array(short)
+    missing[missing] = [is_missing(cell) for cell in cells.filter(short).to_pylist()]
     return missing
 
 

@@ -246,7 +246,7 @@ def _spread(cells: Column) -> list[str]:
 
 
 def _content(column: Column) -> Content:
-    if not (column.head().notna().any() or column.notna().any()):
+    if pd.isna(column.array[:5]).all() and column.isna().all():
         return "empty"
     if pd.api.types.is_bool_dtype(column):
         return "text"

@@ -105,11 +105,11 @@ def _simplified(column: Column) -> Column:
         return pd.Series(column.to_numpy(np.float64, na_value=np.nan))
     if column.dtype.kind == "c":
         return column.astype(str)
-    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+    if column.dtype != object or (held := pd.api.types.infer_dtype(column)) == "string":
         return column
-    return pd.Series(
-        [cell if _is_simple(cell) else str(cell) for cell in column], dtype=object
-    ).infer_objects()
+    if held != "floating":
+        column = pd.Series([c if _is_simple(c) else str(c) for c in column], dtype=object)
+    return column.infer_objects()
 
 
 def _is_simple(cell: Any) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -47,34 +48,61 @@ def read(path: Path, table: Table) -> pd.DataFrame:
     table.usual_decimal = "." if separator == "," else None
     cells = (cell for row in body for cell in row[:50])
     decimal = table.options.decimal or numbers.decimal_mark(islice(cells, 500), table.usual_decimal)
+    if decimal == ",":
+        table.usual_decimal = decimal
     columns = zip(header.names, zip(*body, strict=True), strict=True)
-    types = {name: _type(cells) if decimal == "." else _TEXT for name, cells in columns}
-    where = {
-        "skip_rows": starts[header.first_row],
-        "column_names": header.names,
-        "encoding": table.options.encoding,
-    }
+    types = {name: _type(cells, decimal) for name, cells in columns}
+    dialect = _Dialect(
+        header.names, starts[header.first_row], table.options.encoding, separator, decimal
+    )
     try:
         # With every type stated, Arrow need not keep the text in memory.
-        return to_frame(_parse(path, where, separator, types, None))
+        return to_frame(dialect.parse(path, types))
     except pa.ArrowInvalid:
         texts = {name: kind for name, kind in types.items() if kind == _TEXT}
-        return _read_untidy(path, where, separator, texts, table.notes)
+        return _read_untidy(path, dialect, texts, table.notes)
 
 
-def _type(cells: Sequence[str]) -> pa.DataType:
+@dataclass(frozen=True)
+class _Dialect:
+    names: list[str]
+    skipped_lines: int
+    encoding: str
+    separator: str
+    decimal: str
+
+    def parse(self, path: Path, types: dict[str, Any], ragged: "_Ragged | None" = None) -> pa.Table:
+        reading = arrow_csv.ReadOptions(
+            column_names=self.names,
+            skip_rows=self.skipped_lines,
+            encoding=self.encoding,
+            # Each column of each block has a fixed cost, so a wide file needs larger blocks.
+            block_size=max(2**20, 2**15 * len(self.names)),
+            # Arrow knows the number of a line only when it reads on one thread.
+            use_threads=ragged is None,
+        )
+        # Ignoring line ends in cells is faster, but then Arrow can invent rows without an error.
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=True, invalid_row_handler=ragged
+        )
+        converting = arrow_csv.ConvertOptions(column_types=types, decimal_point=self.decimal)
+        return arrow_csv.read_csv(path, reading, parsing, converting)
+
+
+def _type(cells: Sequence[str], decimal: str) -> pa.DataType:
     """Dates and codes stay text: Arrow would drop a local time's offset, and the zero of 01."""
-    known = [cell for cell in cells if not numbers.is_missing(cell)]
+    swap = str.maketrans("." + decimal, decimal + ".")
+    known = [cell.translate(swap) for cell in cells if not numbers.is_missing(cell)]
     return pa.float64() if all(map(numbers.PLAIN.fullmatch, known)) else _TEXT
 
 
 def _read_untidy(
-    path: Path, where: dict[str, Any], separator: str, types: dict[str, Any], notes: list[str]
+    path: Path, dialect: _Dialect, types: dict[str, Any], notes: list[str]
 ) -> pd.DataFrame:
     """For a file with lines of another length, or with words among its numbers."""
-    ragged = _Ragged(separator, len(where["column_names"]))
+    ragged = _Ragged(dialect.separator, len(dialect.names))
     try:
-        frame = to_frame(_parse(path, where, separator, types, ragged))
+        frame = to_frame(dialect.parse(path, types, ragged))
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error):
             raise UnicodeError from error
@@ -82,23 +110,6 @@ def _read_untidy(
     if ragged.remarks:
         notes.append(f"skipped {ragged.remarks} line(s) of text among or below the data.")
     return frame
-
-
-def _parse(
-    path: Path, where: dict[str, Any], separator: str, types: dict[str, Any], ragged: Any
-) -> pa.Table:
-    # Each column of each block has a fixed cost, so a wide file needs larger blocks.
-    block = max(2**20, 2**15 * len(where["column_names"]))
-    return arrow_csv.read_csv(
-        path,
-        # Arrow knows the number of a line only when it reads on one thread.
-        arrow_csv.ReadOptions(**where, block_size=block, use_threads=ragged is None),
-        # Ignoring line ends in cells is faster, but then Arrow can invent rows without an error.
-        arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=ragged
-        ),
-        arrow_csv.ConvertOptions(column_types=types),
-    )
 
 
 class _Ragged:

@@ -1,6 +1,7 @@
 """JSON and JSON Lines: records, lists by column, and every way that pandas writes a table."""
 
 import json
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -43,18 +44,27 @@ def _decode(content: str) -> Any:
 def _table(value: Any) -> pd.DataFrame | None:
     if isinstance(value, list) and value:
         if all(isinstance(row, dict) for row in value):
-            return pd.json_normalize(value, sep=" ")
-        return pd.DataFrame(value)
+            flat = not any(dict in map(type, row.values()) for row in value)
+            return pd.DataFrame(value) if flat else pd.json_normalize(value, sep=" ")
+        return pd.DataFrame(_padded(value))
     if not isinstance(value, dict) or not value:
         return None
     if {"columns", "data"} <= set(value):
         index, columns = (_labels(value.get(axis)) for axis in ("index", "columns"))
-        return pd.DataFrame(value["data"], index, columns).reset_index()
+        return pd.DataFrame(_padded(value["data"]), index, columns).reset_index()
     if all(_is_flat(part, dict) for part in value.values()):
         by_column = pd.DataFrame(value)
         keyed_by_row = all(key[:1].isdigit() for key in value)
         return (by_column.T.infer_objects() if keyed_by_row else by_column).reset_index()
     return _largest_part(value)
+
+
+def _padded(rows: Any) -> Any:
+    """Rows of one length, if any is a list."""
+    if not any(isinstance(row, list) for row in rows):
+        return rows
+    columns = zip_longest(*(row if isinstance(row, list) else [row] for row in rows))
+    return list(zip(*columns, strict=True))
 
 
 def _labels(labels: Any) -> Any:
