@@ -172,9 +172,20 @@ class Runs:
         moved[np.repeat(first_lost - (lost.cumsum() - lost), lost) + np.arange(lost.sum())] = fill
         return moved
 
+    def positions(self) -> Floats:
+        """How many rows of its run come before each row."""
+        positions = np.arange(self.sizes.sum(), dtype=np.float64)
+        positions -= self.spread(self.starts)
+        return positions
+
     def running_sum(self, values: Floats) -> Floats:
         total = np.cumsum(values)
-        return floats(total - self.spread((total - values)[self.starts]))
+        total -= self.spread(total[self.starts] - values[self.starts])
+        return total
+
+    def running_mean(self, values: Floats) -> Floats:
+        counts = self.positions() + 1
+        return floats(np.divide(self.running_sum(values), counts, out=counts))
 
     def stacks(self, alike: Ints) -> Iterator[tuple[Ints, Ints | slice]]:
         """Runs of one size and one `alike` value, each set with an index of its rows."""

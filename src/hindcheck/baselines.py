@@ -1,5 +1,7 @@
 """Forecasts that take no skill, built only from what was known at each origin."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hindcheck.arrays import Floats, Timeline, Times, pick, ratio
@@ -24,27 +26,25 @@ def simple_baselines(sample: Sample) -> dict[str, Floats]:
     return {"last-value": sample.last, **seasonal}
 
 
-def weak_baselines(sample: Sample) -> dict[str, Floats]:
+def weak_baselines(sample: Sample) -> Iterator[tuple[str, Floats]]:
     """Drift and the mean of the past. Where there is no past yet, they are the last value."""
+
+    def or_last(forecast: Floats) -> Floats:
+        np.copyto(forecast, sample.last, where=np.isnan(forecast))
+        return forecast
+
     if sample.kind == "return":
-        tracks = sample.tracks
-        track = tracks.spread(np.arange(len(tracks)))
+        runs, values = sample.tracks, sample.actual
+        track = runs.spread(np.arange(len(runs)))
         row = Timeline(track, sample.target).latest(track, sample.origin)
-        count = row - tracks.spread(tracks.starts) + 1
-        rivals = {
-            "the mean of the past": ratio(pick(tracks.running_sum(sample.actual), row), count)
-        }
     else:
-        history = sample.history
-        row = history.row_at_origin(sample.series, sample.origin)
-        first = np.append(history.runs.spread(history.runs.starts), -1)[row]
-        slope = ratio(pick(history.value, row) - pick(history.value, first), row - first)
-        total = pick(history.runs.running_sum(history.value), row)
-        rivals = {
-            "drift": sample.last + sample.horizon * slope,
-            "the mean of the past": ratio(total, row - first + 1),
-        }
-    return {name: np.where(np.isnan(v), sample.last, v) for name, v in rivals.items()}
+        runs, values = sample.history.runs, sample.history.value
+        row = sample.history.row_at_origin(sample.series, sample.origin)
+        slope = pick(ratio(values - runs.spread(values[runs.starts]), runs.positions()), row)
+        slope *= sample.horizon
+        yield "drift", or_last(np.add(slope, sample.last, out=slope))
+        del slope
+    yield "the mean of the past", or_last(pick(runs.running_mean(values), row))
 
 
 def usual_step(history: History) -> np.timedelta64:

@@ -82,12 +82,14 @@ class OriginGroups:
     def test(self, values: NDArray[Any], test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
         """For each group: the mean, its 95% margin, and the p-value that it is zero."""
         means = self.by_origin(values)
-        results = np.empty((3, len(self.keys)))
+        mean, error = np.empty((2, len(self.keys)))
+        df = np.empty(len(self.keys), dtype=np.int64)
         for groups, cells in self._stacks:
             matrix = means[cells].reshape(len(groups), -1)
-            result = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
-            results[:, groups] = result.mean, result.margin, result.p_value
-        return results[0], results[1], results[2]
+            part = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
+            mean[groups], error[groups], df[groups] = part.mean, part.standard_error, part.df
+        result = stats.MeanTest(mean, error, df)
+        return mean, result.margin, result.p_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +161,7 @@ class Benchmark(Memo):
 
     @cached_property
     def weak(self) -> dict[str, Floats]:
-        return weak_baselines(self.sample)
+        return dict(weak_baselines(self.sample))
 
     @cached_property
     def pooled(self) -> OriginGroups:

@@ -176,6 +176,7 @@ def test_misleading_metrics_are_named(prices, last):
     assert set(verdict.effect) >= {"baseline_r2", "baseline_mape", "scale_ratio"}
     assert verdict.effect["scale_ratio"] == pytest.approx(30)
     assert finding("misleading-metric", model, metrics=["relative MAE"]).status == "pass"
+    assert finding("misleading-metric", model, metrics=["rsme"]).status == "not_checked"
     assert "B decides the pooled result" in finding("dominant-series", model).message
 
 

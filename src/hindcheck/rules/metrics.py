@@ -11,6 +11,9 @@ from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import Scored
 
 IN_UNITS = {"mse", "rmse", "mae"}
+R2 = {"r2", "r2score", "rsquared"}
+AGAINST_BASELINE = {"relativemae", "relativermse", "rmseskill", "outofsampler2", "mase", "rmsse"}
+KNOWN = IN_UNITS | R2 | AGAINST_BASELINE | {"mape"}
 
 
 @model_rule("misleading-metric")
@@ -20,18 +23,21 @@ def misleading_metric(scored: Scored, metrics: Sequence[str] = ()) -> Verdict | 
     This runs when the reported metrics are stated, and warns of each that misleads on this data:
     R² where the baseline also scores above 0.9; MAPE where an actual is at or near zero, or where
     the baseline also scores under 3%; and MSE, RMSE or MAE across series whose baseline errors
-    differ by a factor of 3 or more.
+    differ by a factor of 3 or more. One that is relative to a baseline passes, and any other is not
+    checked.
 
     Fix: report relative MAE or RMSE skill against the baseline, which have no unit.
     """
     if not metrics:
         return None
-    names = {re.sub(r"[^a-z0-9]", "", name.lower().replace("²", "2")) for name in metrics}
-    faults = list(_faults(scored, names))
+    names = {re.sub(r"[^a-z0-9]", "", name.lower().replace("²", "2")): name for name in metrics}
+    faults = list(_faults(scored, set(names)))
     if not faults:
-        return Verdict(
-            Status.PASS, f"On this data, {wording.listing(metrics)} can be read as usual."
-        )
+        if unknown := [names[name] for name in names if name not in KNOWN]:
+            message = f"hindcheck does not know when {wording.listing(unknown)} would mislead."
+            return Verdict(Status.NOT_CHECKED, message, "Check the spelling.")
+        message = f"On this data, {wording.listing(metrics)} can be read as usual."
+        return Verdict(Status.PASS, message)
     effect = {name: value for _, sizes in faults for name, value in sizes.items()}
     message = " ".join(sentence for sentence, _ in faults)
     return Verdict(Status.WARN, message, "Report relative MAE or RMSE skill instead.", **effect)
@@ -43,7 +49,7 @@ def _faults(scored: Scored, names: set[str]) -> Iterator[tuple[str, dict[str, fl
     rows = sample.tracks[int(sample.tracks.sizes.argmax())]
     actual, point, baseline = sample.actual[rows], point[rows], scored.benchmark.baseline[rows]
     series = wording.of_series(sample.name_of(rows.start))
-    if names & {"r2", "r2score", "rsquared"} and (free := stats.r2(actual, baseline)) > 0.9:
+    if names & R2 and (free := stats.r2(actual, baseline)) > 0.9:
         ours = stats.r2(actual, point)
         sentence = (
             f"R² on the levels{series} says nothing: the model scores {ours:.3f}, the baseline "

@@ -6,6 +6,8 @@ import numpy as np
 
 from hindcheck import stats, wording
 from hindcheck.arrays import ratio
+from hindcheck.baselines import weak_baselines
+from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Finding, Status
 from hindcheck.rules.per_model import NO_BASELINE, Verdict, model_rule
 from hindcheck.scores import SIGNIFICANCE, Scored, rows_of
@@ -91,17 +93,23 @@ def _relative(mae: float) -> str:
 
 def _unbeaten_rival(scored: Scored) -> tuple[str, float] | None:
     """Each must be beaten on RMSE, and one stronger than the baseline by a one-sided test too."""
-    actual, point = scored.sample.actual, scored.forecasts.point
-    benchmark = scored.benchmark
-    baseline_loss = stats.loss(actual, benchmark.baseline, scored.loss).sum()
-    for name, rival in benchmark.weak.items():
-        if (relative := 1 - stats.rmse_skill(actual, point, rival)) >= 1:
+    score = scored.pooled
+    for name, (mae, rmse) in scored.benchmark.once(_weak_errors).items():
+        if (relative := float(ratio(score.rmse, rmse))) >= 1:
             return name, relative
-        if stats.loss(actual, rival, scored.loss).sum() < baseline_loss:
-            relative, p_value = scored.against(rival)
+        if mae < score.baseline_mae if scored.loss == "absolute" else rmse < score.baseline_rmse:
+            relative, p_value = scored.against(scored.benchmark.weak[name])
             if not (relative < 1 and p_value / 2 < SIGNIFICANCE):
                 return name, relative
     return None
+
+
+def _weak_errors(benchmark: Benchmark) -> dict[str, tuple[float, float]]:
+    actual = benchmark.sample.actual
+    return {
+        name: (stats.mae(actual, rival), stats.rmse(actual, rival))
+        for name, rival in weak_baselines(benchmark.sample)
+    }
 
 
 def _horizons_that_differ(scored: Scored) -> str:
