@@ -6,8 +6,8 @@
    `script` has an `interpreter` run it in the user's Python, where `inside/` watches it.
 2. `data/` puts what it read on one timeline, and `forecasts/` finds its forecasts and the step at
    which each was made.
-3. `cuts` chooses where to cut that timeline. The runner runs again with other data after each cut,
-   and `comparison` tells whether a forecast that was made by then has changed.
+3. `cuts` chooses where to cut that timeline, `attempts` runs it again with other data after each
+   cut, and `comparison` tells whether a forecast that was made by then has changed.
 4. If one has, `blame/` finds the guilty line. `verdicts` words the `result`.
 """
 

@@ -1,18 +1,16 @@
 """Alter the future, run again, and see whether the past of the forecasts moves."""
 
-import os
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from hindcheck.arrays import Ints
 from hindcheck.findings import AuditError, Finding, Status
-from hindcheck.parallel import parallel_map
 from hindcheck.probe import verdicts
+from hindcheck.probe.attempts import Attempt, attempt_each, attempt_one, lost_outputs
 from hindcheck.probe.blame.locate import explain
 from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.cuts import plan
@@ -21,8 +19,6 @@ from hindcheck.probe.data.times import distinct
 from hindcheck.probe.result import Leak, ProbeResult
 from hindcheck.probe.runner import Rerunnable, Run, RunFailed, Runner
 from hindcheck.wording import listing
-
-_MOST_WORKERS = 8  # by default: each holds a copy of the user's model in memory
 
 
 def probe(
@@ -57,11 +53,9 @@ def probe(
                 runner.timings = {
                     n: t.since(step, runner.history) for n, t in runner.timings.items()
                 }
-            if workers is None:
-                workers = min(os.cpu_count() or 1, _MOST_WORKERS) if runner.isolated else 1
             search = _Search(pipeline, runner, locate, runner.runs)
             trials = search.trials(cut, None if all_origins else max(max_runs - runner.runs - 1, 1))
-            attempts = _attempts(runner, trials, workers, scheduler, progress)
+            attempts = attempt_each(runner, trials, workers, scheduler, progress)
             with closing(attempts):
                 proof = search.first_proof(attempts, None if all_origins else max_runs)
             if proof and locate and progress:
@@ -78,64 +72,6 @@ def probe(
             if runner
             else ProbeResult(finding, 0)
         )
-
-
-@dataclass(frozen=True)
-class _Attempt:
-    alteration: Alteration
-    outcome: Run | RunFailed
-    runs: int = 1
-    reshaped: bool = False
-    """A bolder alteration changed the settled forecasts, but also which rows there are."""
-
-
-def _attempt(runner: Runner, alteration: Alteration) -> _Attempt:
-    """Where bold values crash the program or trip its filters, try gentle ones."""
-    reshaped = False
-    for runs, trial in enumerate([alteration, replace(alteration, style="mirror")], 1):
-        try:
-            run = runner.run(trial)
-        except AuditError as error:
-            attempt = _Attempt(trial, RunFailed(str(error)), runs)
-            continue
-        attempt = _Attempt(trial, run, runs, reshaped)
-        comparisons = compare(runner.control, run, runner.timings, trial.cut)
-        reshaped = any(each.leaks and each.reshaped for each in comparisons)
-        leaks = any(each.leaks for each in comparisons)
-        if not reshaped and (leaks or not _lost(runner.control, run)):
-            break
-    return attempt
-
-
-def _lost(control: Run, run: Run) -> list[str]:
-    """Outputs whose place in the code a run never reached. How often it does may differ."""
-    reached = {output.group or name for name, output in run.outputs.items()}
-    return [name for name, each in control.outputs.items() if (each.group or name) not in reached]
-
-
-def _attempts(
-    runner: Runner,
-    trials: Sequence[Alteration],
-    workers: int,
-    scheduler: str | None,
-    progress: bool,
-) -> Generator[_Attempt, None, None]:
-    """In the order of the plan, however they finish, so that one input has one proof."""
-    finished = {}
-    waiting = list(trials)
-    results = parallel_map(
-        partial(_attempt, runner),
-        trials,
-        workers=workers,
-        scheduler=scheduler,
-        threads=runner.isolated,
-        progress="Probing" if progress else None,
-    )
-    with closing(results):
-        for trial, attempt in results:
-            finished[trial] = attempt
-            while waiting and waiting[0] in finished:
-                yield finished.pop(waiting.pop(0))
 
 
 @dataclass
@@ -176,7 +112,7 @@ class _Search:
         return [Alteration(step, style) for style in ("swing", "fall", "rise")][:most]
 
     def first_proof(
-        self, attempts: Iterator[_Attempt], max_runs: int | None
+        self, attempts: Iterator[Attempt], max_runs: int | None
     ) -> tuple[Alteration, Comparison] | None:
         failures = 0
         for attempt in attempts:
@@ -189,10 +125,9 @@ class _Search:
                 self.tried.add(attempt.alteration.cut)
                 if proof := self._proof(attempt.alteration, attempt.outcome):
                     return attempt.alteration, proof
-                if lost := _lost(self.runner.control, attempt.outcome):
-                    self.runner.obstacles.append(
-                        verdicts.failure(cut, f"it did not make {listing(lost)}")
-                    )
+                if lost := lost_outputs(self.runner.control, attempt.outcome):
+                    what = f"it did not make {listing(lost)}"
+                    self.runner.obstacles.append(verdicts.failure(cut, what))
                 if attempt.reshaped:
                     self.runner.obstacles.append(verdicts.RESHAPED)
             if failures == 2 or (max_runs and self.runs + 2 > max_runs):
@@ -206,7 +141,7 @@ class _Search:
         if self.moved != set(outputs):
             # Forecasts from one origin rightly ignore all that follows it. They must heed the past.
             self.runs += 1
-            everything = _attempt(self.runner, Alteration(0, "rise"))
+            everything = attempt_one(self.runner, Alteration(0, "rise"))
             if isinstance(everything.outcome, RunFailed):
                 raise AuditError(f"With other data throughout, {everything.outcome}.")
             self._compare(everything.alteration, everything.outcome)
@@ -243,7 +178,7 @@ class _Search:
 
     def _proof(self, alteration: Alteration, run: Run) -> Comparison | None:
         """A change that neither a misplaced origin nor noise accounts for."""
-        checked = {0}
+        checked = {0}  # horizons of counted origins, where 0 stands for exact ones
         while (leak := self._leak(alteration, run)) and leak.timing.counted not in checked:
             checked.add(leak.timing.counted)
             self._check_origins(alteration.cut, leak.timing.counted)
@@ -255,17 +190,15 @@ class _Search:
     def _check_origins(self, cut: int, ahead: int) -> None:
         """A forecast that was made by the cut has its actual `ahead` steps later at most."""
         runner = self.runner
-        attempt = _attempt(runner, Alteration(cut + ahead))
+        attempt = attempt_one(runner, Alteration(cut + ahead))
         self.runs += attempt.runs
         if isinstance(attempt.outcome, RunFailed):
             raise AuditError(verdicts.failure(runner.history.label(cut + ahead), attempt.outcome))
         for each in compare(runner.control, attempt.outcome, runner.timings, cut):
             later = each.control.actuals_changed_in(each.altered)
             if each.timing.counted == ahead and later is not None:
-                runner.timings = {
-                    **runner.timings,
-                    each.control.name: each.timing.after(cut, later),
-                }
+                timing = each.timing.after(cut, later)
+                runner.timings = {**runner.timings, each.control.name: timing}
 
     def _check_repeatable(self) -> None:
         """A change proves nothing unless two runs on the same data agree."""

@@ -80,9 +80,7 @@ class _FunctionRunner:
             for key, value in self.inputs.items()
             if isinstance(value, _TABLES) and len(value)
         ]
-        if pipeline.time and not any(pipeline.time in table.frame for table in tables):
-            raise AuditError(f"The data has no column {pipeline.time!r}.")
-        self.history = History.of(tables, pipeline.known)
+        self.history = History.of(tables, pipeline.known, pipeline.time)
         self.inferred += [f"Data: {table.describe()}" for table in self.history.tables]
         self.runs += 1
         self.control = self.run(None)

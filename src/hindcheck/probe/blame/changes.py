@@ -104,17 +104,8 @@ def values_written(
                 continue
             new, new_times, _ = twin
             identity = (id(old), id(new), id(times))
-            yield Value(
-                event,
-                order,
-                path,
-                kind,
-                old,
-                new,
-                steps(times),
-                steps(new_times),
-                identity not in seen,
-            )
+            when = steps(times), steps(new_times)
+            yield Value(event, order, path, kind, old, new, *when, identity not in seen)
             # What a helper hands back may be restorable only once its caller has named it.
             if path[0] != RETURNED and not event["applied"]:
                 fresh.add(identity)

@@ -8,7 +8,7 @@ import csv
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,10 +23,11 @@ from hindcheck.arrays import Ints
 from hindcheck.readers import dates, numbers
 
 Changes = Mapping[Hashable, tuple[Ints, Any]]
-"""For each column, some rows and their new cells."""
+"""For each column, some rows, in order, and their new cells."""
 
 BYTE_ORDER_MARKS = {BOM_UTF8: "utf-8", BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}
 _SPACES = " "
+_BLOCK = 2**15
 _KEEP = "surrogateescape"  # bytes that are not UTF-8 pass through, so no encoding need be known
 
 
@@ -39,11 +40,13 @@ class TextFile:
         self.content = _recoded(content.removeprefix(self.mark), self.encoding, "utf-8")
         self.delimiter = _delimiter(self.content)
         self.starts, self.ends, firsts, sizes = _split(self.content, self.delimiter)
-        cells = _slices(self.content, self.starts, self.ends)
+
+        def cells(places: Ints) -> pa.Array:
+            return _slices(self.content, self.starts[places], self.ends[places])
 
         width, header = np.bincount(sizes).argmax(), []
         for row in np.flatnonzero(sizes >= width):
-            texts = [_text(cell) for cell in cells.slice(firsts[row], sizes[row]).to_pylist()]
+            texts = [_text(cell) for cell in cells(firsts[row] + np.arange(sizes[row])).to_pylist()]
             if _holds_data(texts):
                 break
             header.append(texts)
@@ -51,28 +54,37 @@ class TextFile:
             raise ValueError("no row holds data")
         self.firsts, sizes = firsts[row:], sizes[row:]
         """The first cell of each row of data."""
-        columns = {
-            name: _column(cells.take(pa.array(self.firsts + place, mask=sizes <= place)))
-            for place, name in enumerate(_names(header, int(width)))
-        }
+        columns = {}
+        for place, name in enumerate(_names(header, int(width))):
+            last = np.minimum(place, sizes - 1)  # a short row lacks its later cells
+            columns[name] = _column(pc.if_else(last == place, cells(self.firsts + last), b""))
         self.frame = pd.DataFrame(columns, copy=False)
 
     def write(self, changes: Changes, path: Path) -> None:
-        places = {name: place for place, name in enumerate(self.frame)}
-        cells = np.concatenate([self.firsts[rows] + places[n] for n, (rows, _) in changes.items()])
-        texts = pa.concat_arrays([self._written(new) for _, new in changes.values()])
-        order = np.argsort(cells, kind="stable")
-        starts, ends = self.starts[cells[order]], np.append(0, self.ends[cells[order]])
-        between = _slices(self.content, ends[:-1], starts)
-        nothing = pa.scalar(b"", pa.large_binary())
-        joined = pc.binary_join_element_wise(between, texts.take(order), nothing)
         with get_handle(path, "wb", compression="infer", is_text=False) as handles:
             handles.handle.write(self.mark)
-            for part in (
-                joined.buffers()[2][: joined.total_values_length],
-                self.content[ends[-1] :],
-            ):
-                handles.handle.write(_recoded(part, "utf-8", self.encoding))
+            for piece in self._pieces(changes):
+                handles.handle.write(_recoded(piece, "utf-8", self.encoding))
+
+    def _pieces(self, changes: Changes) -> Iterator[Any]:
+        """The altered content, a block of rows at a time, since several runs ask at once."""
+        places, done = {name: place for place, name in enumerate(self.frame)}, 0
+        for first in range(0, len(self.firsts), _BLOCK):
+            found, texts = [], []
+            for name, (rows, new) in changes.items():
+                block = slice(*np.searchsorted(rows, [first, first + _BLOCK]))
+                found.append(self.firsts[rows[block]] + places[name])
+                texts.append(self._written(new[block]))
+            cells = np.concatenate(found)
+            order = np.argsort(cells, kind="stable")
+            ends = np.append(done, self.ends[cells[order]])
+            between = _slices(self.content, ends[:-1], self.starts[cells[order]])
+            written = pa.concat_arrays(texts).take(order)
+            nothing = pa.scalar(b"", pa.large_binary())
+            both = pc.binary_join_element_wise(between, written, nothing)
+            yield both.buffers()[2][: both.total_values_length]
+            done = ends[-1]
+        yield memoryview(self.content)[done:]
 
     def _written(self, cells: Any) -> pa.Array:
         if cells.dtype.kind in "if":
@@ -85,8 +97,8 @@ class TextFile:
 
 
 def _delimiter(content: bytes) -> str:
-    """The first that cuts the middle of the file into rows of one length."""
-    lines = content.splitlines()
+    """The first that cuts some lines, well below any title, into rows of one length."""
+    lines = content[: 2**22].splitlines()
     middle = [line.decode(errors=_KEEP) for line in lines[len(lines) // 2 :][:20]]
     for delimiter in ("\t", ";", "|", ",", _SPACES):
         spaced = delimiter == _SPACES
@@ -130,7 +142,6 @@ def _slices(content: bytes, starts: Ints, ends: Ints) -> pa.Array:
 
 def _column(cells: pa.Array) -> "pd.Series[Any]":
     """Numbers if all are written plainly, or else text."""
-    cells = cells.fill_null(b"")
     bare = pc.ascii_lower(pc.ascii_trim(cells.view(pa.large_string()), '" '))
     bare = pc.if_else(pc.is_in(bare, pa.array(sorted(numbers.MISSING), bare.type)), None, bare)
     for kind in (pa.int64(), pa.float64()):

@@ -21,8 +21,12 @@ class History:
     tables: Sequence[Table]
 
     @classmethod
-    def of(cls, tables: Sequence[Table], known: Collection[str] = ()) -> "History":
+    def of(
+        cls, tables: Sequence[Table], known: Collection[str] = (), time: str | None = None
+    ) -> "History":
         """Beside dated tables, an undated one is taken for a look-up table and left alone."""
+        if time and not any(time in table.frame for table in tables):
+            raise AuditError(f"The data has no column {time!r}.")
         in_advance = {str(name).casefold() for table in tables for name in table.known}
         if unknown := [name for name in known if name.casefold() not in in_advance]:
             raise AuditError(f"The data has no column {unknown[0]!r} to take as known in advance.")

@@ -62,9 +62,7 @@ class Sources:
             raise AuditError(
                 f"Found no table of data to alter.{seen} Name the program's data with --data FILE."
             )
-        if time and not any(time in table.frame for table in tables):
-            raise AuditError(f"The data has no column {time!r}.")
-        history = History.of(tables, known)
+        history = History.of(tables, known, time)
 
         notes = [f"Data: {table.describe()}" for table in history.tables]
         notes += [f"{shown(own)} stands in for {path}" for path, own in report["stand_ins"].items()]

@@ -1,0 +1,76 @@
+"""Run the pipeline on altered data, several runs at once."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hindcheck.findings import AuditError
+from hindcheck.parallel import parallel_map
+from hindcheck.probe.comparison import compare
+from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.runner import Run, RunFailed, Runner
+
+_MOST_WORKERS = 8  # by default: each holds a copy of the user's model in memory
+
+
+@dataclass(frozen=True)
+class Attempt:
+    alteration: Alteration
+    outcome: Run | RunFailed
+    runs: int = 1
+    reshaped: bool = False
+    """A bolder alteration changed the settled forecasts, but also which rows there are."""
+
+
+def attempt_one(runner: Runner, alteration: Alteration) -> Attempt:
+    """Where bold values crash the program or trip its filters, try gentle ones."""
+    reshaped = False
+    for runs, trial in enumerate([alteration, replace(alteration, style="mirror")], 1):
+        try:
+            run = runner.run(trial)
+        except AuditError as error:
+            attempt = Attempt(trial, RunFailed(str(error)), runs)
+            continue
+        attempt = Attempt(trial, run, runs, reshaped)
+        comparisons = compare(runner.control, run, runner.timings, trial.cut)
+        reshaped = any(each.leaks and each.reshaped for each in comparisons)
+        leaks = any(each.leaks for each in comparisons)
+        if not reshaped and (leaks or not lost_outputs(runner.control, run)):
+            break
+    return attempt
+
+
+def lost_outputs(control: Run, run: Run) -> list[str]:
+    """Outputs whose place in the code a run never reached. How often it does may differ."""
+    reached = {output.group or name for name, output in run.outputs.items()}
+    return [name for name, each in control.outputs.items() if (each.group or name) not in reached]
+
+
+def attempt_each(
+    runner: Runner,
+    trials: Sequence[Alteration],
+    workers: int | None,
+    scheduler: str | None,
+    progress: bool,
+) -> Generator[Attempt, None, None]:
+    """In the order of the plan, however they finish, so that one input has one proof."""
+    from joblib import cpu_count  # unlike Python's, it heeds a container's limit
+
+    if workers is None:
+        workers = min(cpu_count(), _MOST_WORKERS) if runner.isolated else 1
+    finished = {}
+    waiting = list(trials)
+    results = parallel_map(
+        partial(attempt_one, runner),
+        trials,
+        workers=workers,
+        scheduler=scheduler,
+        threads=runner.isolated,
+        progress="Probing" if progress else None,
+    )
+    with closing(results):
+        for trial, attempt in results:
+            finished[trial] = attempt
+            while waiting and waiting[0] in finished:
+                yield finished.pop(waiting.pop(0))
