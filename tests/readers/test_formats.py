@@ -97,6 +97,7 @@ def test_a_text_file_saved_another_way_reads_the_same(form, walk, saved, reading
 
 OTHER_FORMS = {
     "plain.parquet": lambda t, path: t.to_parquet(path),
+    "small.parquet.gz": lambda t, path: t.to_parquet(path, compression="gzip"),
     "indexed.parquet": lambda t, path: t.set_index("Date").rename_axis(None).to_parquet(path),
     "zoned.parquet": lambda t, path: zoned(t, "Asia/Tokyo").to_parquet(path),
     "plain.xlsx": lambda t, path: t.to_excel(path, index=False),
@@ -225,6 +226,12 @@ BAD_INPUT = {
     "cut.parquet": (lambda t: t.to_parquet()[:-9], "not a whole Parquet"),
     "cut.csv.gz": (lambda t: gzip.compress(csv(t).encode())[:-99], "cannot be read"),
     "table.csv.zip": (csv, "unpack it"),
+    "garbled.parquet": (
+        lambda t: (
+            t.astype({"Date": str}).to_parquet(compression=None).replace(b"-03-04", b"-03-\xff4")
+        ),
+        "not a whole Parquet",
+    ),
     "text.xlsx": (csv, "not a whole workbook"),
 }
 

@@ -6,14 +6,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from hindcheck.findings import AuditError
-from hindcheck.readers.table import unpacked
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 1_000_000_000
 
 
-def check_bytes(path: Path, limit: int) -> None:
+def check_bytes(path: Path, limit: int, *, packed: bool) -> None:
     size = path.stat().st_size
     if not path.is_file():
         raise AuditError("it is not a file; name the forecast files themselves.")
@@ -22,7 +21,7 @@ def check_bytes(path: Path, limit: int) -> None:
     too_large = f"and the limit for this format is {limit / 1e6:,.0f} MB."
     if size > limit:
         raise AuditError(f"it has {size / 1e6:,.0f} MB, {too_large}")
-    if unpacked(path) != path:
+    if packed:
         with pa.input_stream(path) as file:
             sizes = accumulate(map(len, iter(lambda: file.read(2**20), b"")))
             if any(size > limit for size in sizes):

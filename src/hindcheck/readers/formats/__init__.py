@@ -7,6 +7,7 @@ cells as a DataFrame. A file with any other suffix is read as delimited text.
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,13 +40,10 @@ def load(source: Source, options: CheckOptions, unnamed: str) -> Table:
             return _tidy(Table(unnamed, pd.DataFrame(source), options))
     path = Path(source)
     with about(str(source)):
-        suffix = unpacked(path).suffix.lower()
-        if suffix in _FOREIGN:
-            raise AuditError(f"{suffix} is not read: unpack it, or save it as CSV or Parquet.")
-        kind = FORMATS.get(suffix, delimited)
+        kind, packed = _format_of(path)
         table = Table(str(source), pd.DataFrame(), options, path=str(source))
         try:
-            check_bytes(path, kind.MAX_BYTES)
+            check_bytes(path, kind.MAX_BYTES, packed=packed)
             table.frame = kind.read(path, table)
         except OSError as error:
             raise AuditError(f"it cannot be read ({error.strerror or error}).") from error
@@ -76,6 +74,15 @@ def keep_where(table: Table, *, unless_in: Table | None) -> Table:
         table = table.but(table.frame[rows])
         table.notes.append(f"kept the {rows.sum():,} rows where {column} is {listed(values)}.")
     return table
+
+
+def _format_of(path: Path) -> tuple[ModuleType, bool]:
+    """The module that reads the file, and whether the file is compressed as a whole."""
+    if kind := FORMATS.get("".join(path.suffixes[-2:]).lower()):
+        return kind, False
+    if (suffix := unpacked(path).suffix.lower()) in _FOREIGN:
+        raise AuditError(f"{suffix} is not read: unpack it, or save it as CSV or Parquet.")
+    return FORMATS.get(suffix, delimited), unpacked(path) != path
 
 
 def _tidy(table: Table) -> Table:

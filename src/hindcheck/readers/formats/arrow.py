@@ -25,6 +25,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def _copied(column: pa.ChunkedArray) -> Any:
+    column.validate(full=True)  # Parquet's reader lets through text that is not UTF-8
     kind, chunks = column.type, column.chunks
     if pa.types.is_binary(kind):
         return _copied(column.cast(pa.string()))

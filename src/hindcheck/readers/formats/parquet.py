@@ -10,7 +10,8 @@ from hindcheck.readers.formats.arrow import to_frame
 from hindcheck.readers.limits import check_shape
 from hindcheck.readers.table import Table
 
-SUFFIXES = (".parquet", ".pq")
+# The longer ones name the compression inside the file.
+SUFFIXES = (".parquet", ".pq", ".parquet.gzip", ".parquet.gz", ".parquet.snappy")
 MAX_BYTES = 8_000_000_000
 
 
