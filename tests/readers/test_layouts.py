@@ -261,3 +261,19 @@ def test_a_column_for_each_horizon(walk, reading):
     with pytest.raises(AuditError, match="--dated-by origin or"):
         reading(shared)
     assert reading(shared, dated_by="origin").pooled.identical
+
+
+def test_row_numbers_do_not_keep_the_rows_of_one_forecast_apart(walk, reading, figures):
+    assert reading(walk().melt("Date", var_name="type").reset_index()).figures == figures(walk())
+    dates = pd.date_range("2024-01-06", periods=9, freq="7D")
+    truth = pd.DataFrame({"date": dates, "location": 1, "value": range(100, 109)})
+    hub = reading(hub_round(dates[3]).reset_index(), truth)
+    assert [len(values) for values in hub.first.quantiles.values()] == [2, 2, 2]
+    assert not np.isnan([*hub.first.quantiles.values()]).any()
+
+
+@pytest.mark.parametrize("when", ["year", "index"])
+def test_forecasts_below_their_past_are_not_paired_with_it(when, reading):
+    table = pd.DataFrame({when: range(2000, 2024), "type": ["actual"] * 16 + ["forecast"] * 8})
+    with pytest.raises(AuditError, match="nothing to score"):
+        reading(table.assign(value=np.arange(24) + 0.5))

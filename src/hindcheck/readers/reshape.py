@@ -10,6 +10,9 @@ from hindcheck.arrays import Floats, Ints, changes
 from hindcheck.readers.keys import group_codes
 from hindcheck.readers.limits import check_shape
 from hindcheck.readers.table import Column, Table, with_columns
+from hindcheck.readers.words import Vocabulary
+
+_ROW_NUMBER = Vocabulary("unnamed index idx row no nr number id")
 
 
 def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd.DataFrame:
@@ -32,7 +35,7 @@ def stack(table: Table, key: str, groups: Mapping[Any, Mapping[str, str]]) -> pd
 
 def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.DataFrame:
     """One column for each of the labels in `names`, in alphabetical order."""
-    place, first = shared_rows([table.frame[key] for key in keys], names)
+    place, first = shared_rows([table.frame[key] for key in _telling(table, keys)], names)
     check_shape(len(first), len(names.cat.categories))
     numbers = table.numbers(values)
     wide = {
@@ -40,6 +43,13 @@ def spread(table: Table, keys: Sequence[str], names: Column, values: str) -> pd.
         for name, own in sorted(rows_by_label(names).items())
     }
     return with_columns(table.frame.iloc[first][list(keys)], wide)
+
+
+def _telling(table: Table, keys: Sequence[str]) -> Sequence[str]:
+    """Row numbers would keep every row apart, but stay if nothing else could say when a row is."""
+    numbering = table.having("number", lambda n: _ROW_NUMBER(n) and table.frame[n].is_unique)
+    others = [key for key in keys if key not in numbering]
+    return others if any(table.contents[key] in ("date", "number") for key in others) else keys
 
 
 def shared_rows(keys: Sequence[Column], labels: Column) -> tuple[Ints, Ints]:

@@ -2,7 +2,7 @@
 
 from hindcheck.readers.reshape import spread
 from hindcheck.readers.table import Table
-from hindcheck.readers.words import COUNTER, DERIVED, FORECAST
+from hindcheck.readers.words import DERIVED, FORECAST
 
 ORDER = 12
 
@@ -16,11 +16,6 @@ def recognise(table: Table, actuals: Table | None) -> Table | None:
     if not (rows := (levels > 0) & (levels < 1)).any():
         return None
     table = table if rows.all() else table.but(table.frame[rows])
-    keys = [
-        name
-        for name in table.columns
-        if name not in (level, value)
-        and not (DERIVED(name) or (COUNTER(name) and table.frame[name].is_unique))
-    ]
+    keys = [name for name in table.columns if name not in (level, value) and not DERIVED(name)]
     table.notes.append(f"each row is one quantile, at the level in {level}.")
     return table.but(spread(table, keys, table.labels(level), value))
