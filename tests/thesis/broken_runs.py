@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 from fixtures.studies import STUDIES
+from fixtures.thesis.live import Live
 from hindcheck import Status, stats
 from hindcheck.rules import RULES
 
@@ -27,6 +28,12 @@ def every_rule_says(status):
                 return [replace(finding, status=status) for finding in honest(self, **inputs)]
 
             patch.setattr(kind, "__call__", call)
+
+        def probe(self, variant, honest=Live.probe):  # the probe gives its own finding
+            result = honest(self, variant)
+            return replace(result, finding=replace(result.finding, status=status))
+
+        patch.setattr(Live, "probe", probe)
 
     return spoil
 
