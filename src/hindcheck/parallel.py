@@ -107,7 +107,7 @@ def _on_a_cluster(
 ) -> Generator[tuple[int, Result], None, None]:
     with from_extra("dask"):
         from distributed import Client, KilledWorker, as_completed
-        from distributed.comm import get_address_host
+        from distributed.comm.addressing import get_address_host
 
     try:
         get_address_host(scheduler)  # a Client with a malformed address hangs as it is deleted
