@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hindcheck.arrays import Floats, Timeline, Times, pick, ratio
+from hindcheck.arrays import Floats, Times, pick, ratio
 from hindcheck.forecasts import History, Sample
+from hindcheck.timeline import Timeline
 
 DAY = np.timedelta64(1, "D")
 WEEK = np.timedelta64(7, "D")

@@ -2,94 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hindcheck import stats
-from hindcheck.arrays import (
-    Floats,
-    Groups,
-    Ints,
-    Mask,
-    Runs,
-    Timeline,
-    Times,
-    floats,
-    ranks,
-    ratio,
-)
+from hindcheck.arrays import Floats, Ints, Mask, floats, ratio
 from hindcheck.baselines import seasons, simple_baselines, weak_baselines
 from hindcheck.forecasts import Sample
 from hindcheck.memo import Memo
-from hindcheck.stats.comparison import Test
+from hindcheck.origins import OriginGroups
+from hindcheck.timeline import Timeline
 
 RANDOM_WALK_LIMIT = 0.1
 """A series is like a random walk if its own past explains less than this share of its moves."""
-
-
-class OriginGroups:
-    """Rows split into groups, each tested on its mean at each origin and never on pooled rows.
-
-    `keys` gives each row its group, and is constant along a track; with none, all rows are pooled.
-    A cell is the rows of one group at one origin.
-    """
-
-    def __init__(self, sample: Sample, keys: Ints | None = None) -> None:
-        tracks = sample.tracks
-        track_keys = np.zeros(len(tracks), dtype=np.int64) if keys is None else keys[tracks.starts]
-        self._track_group, self.keys = ranks(track_keys.astype(np.int64))
-        self.row_counts = np.bincount(self._track_group, tracks.sizes).astype(np.int64)
-
-        origin_rank, calendar = ranks(sample.origin)
-        self._calendar: Times = calendar.view(sample.origin.dtype)
-        cell_keys = tracks.spread(self._track_group * len(calendar))
-        cell_keys += origin_rank
-        self._cells = Groups(cell_keys)
-        group = self._cells.keys // len(calendar)
-        cells = Runs.of(group)
-        self.origin_counts = cells.sizes
-
-        # How many origins one target spans: those that come before it is known.
-        self.overlap: Ints = np.ones(len(self.keys), dtype=np.int64)
-        np.maximum.at(self.overlap, self._track_group, sample.horizon[tracks.starts])
-        if self.overlap.max() > 1:
-            reach = self._cells.max(sample.target.view(np.int64))
-            spans = (
-                Timeline(group, self.origins).latest(group, reach - 1) - np.arange(len(group)) + 1
-            )
-            self.overlap = np.maximum.reduceat(spans, cells.starts).clip(1, self.overlap)
-        self._stacks = list(cells.stacks(self.overlap))
-
-    @property
-    def origins(self) -> Times:
-        """The origin of each cell."""
-        return self._calendar[self._cells.keys % len(self._calendar)]
-
-    @property
-    def independent_origins(self) -> Ints:
-        return self.origin_counts // self.overlap + (self.origin_counts < self.overlap)
-
-    def mean(self, track_sums: Floats) -> Floats:
-        """The mean row of each group, from the sums of its tracks."""
-        return floats(np.bincount(self._track_group, track_sums) / self.row_counts)
-
-    def by_origin(self, values: NDArray[Any]) -> Floats:
-        """One mean for each origin of each group."""
-        return self._cells.mean(values)
-
-    def test(self, values: NDArray[Any], test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
-        """For each group: the mean, its 95% margin, and the p-value that it is zero."""
-        means = self.by_origin(values)
-        mean, error = np.empty((2, len(self.keys)))
-        df = np.empty(len(self.keys), dtype=np.int64)
-        for groups, cells in self._stacks:
-            matrix = means[cells].reshape(len(groups), -1)
-            part = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
-            mean[groups], error[groups], df[groups] = part.mean, part.standard_error, part.df
-        result = stats.MeanTest(mean, error, df)
-        return mean, result.margin, result.p_value
 
 
 @dataclass(frozen=True, eq=False)

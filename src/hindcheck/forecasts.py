@@ -9,21 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from hindcheck.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    Runs,
-    Timeline,
-    Times,
-    changes,
-    floats,
-    kept,
-    pick,
-    sort_order,
-)
+from hindcheck.arrays import Floats, Ints, Mask, Times, changes, floats, kept, pick, sort_order
 from hindcheck.findings import AuditError
+from hindcheck.grouping import Runs
 from hindcheck.memo import Memo
+from hindcheck.timeline import Timeline
 
 Kind = Literal["level", "return"]
 

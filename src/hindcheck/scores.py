@@ -10,9 +10,10 @@ import pandas as pd
 
 from hindcheck import stats
 from hindcheck.arrays import Floats, ratio
-from hindcheck.benchmark import Benchmark, OriginGroups
+from hindcheck.benchmark import Benchmark
 from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.memo import Memo
+from hindcheck.origins import OriginGroups
 from hindcheck.stats.accuracy import Loss
 from hindcheck.stats.comparison import Test
 

@@ -10,10 +10,10 @@ import pandas as pd
 
 from hindcheck import stats
 from hindcheck.arrays import Floats, Ints
-from hindcheck.benchmark import OriginGroups
 from hindcheck.claims.metrics import METRICS, Rows
 from hindcheck.claims.scope import Scope, part_of
 from hindcheck.forecasts import Sample
+from hindcheck.origins import OriginGroups
 from hindcheck.scores import ROUNDING, SIGNIFICANCE, Scored
 
 SAME_ACTUALS = 0.05

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hindcheck.arrays import floats
-from hindcheck.benchmark import OriginGroups
 from hindcheck.claims.kinds import Calibrated, Figure
 from hindcheck.claims.metrics import METRICS, Rows
 from hindcheck.claims.scope import Scope, part_of
 from hindcheck.claims.verdict import Verdict, number
 from hindcheck.findings import AuditError, Status
+from hindcheck.origins import OriginGroups
 from hindcheck.scores import SIGNIFICANCE, Scored
 
 

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hindcheck.arrays import Ints, Runs, Timeline, Times, changes, kept, ranks, sort_order
+from hindcheck.arrays import Ints, Times, changes, kept, ranks, sort_order
 from hindcheck.baselines import DAY, has_weekends
 from hindcheck.findings import AuditError
+from hindcheck.grouping import Runs
 from hindcheck.readers.table import Column
+from hindcheck.timeline import Timeline
 
 
 class Calendar:

@@ -8,9 +8,9 @@ from scipy import special
 
 from hindcheck import stats, wording
 from hindcheck.arrays import Floats, Mask, floats
-from hindcheck.benchmark import OriginGroups
 from hindcheck.findings import Status
 from hindcheck.forecasts import Forecasts
+from hindcheck.origins import OriginGroups
 from hindcheck.rules.per_model import Verdict, model_rule
 
 

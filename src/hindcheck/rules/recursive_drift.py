@@ -3,9 +3,10 @@
 import numpy as np
 
 from hindcheck import wording
-from hindcheck.arrays import Floats, Ints, Runs, pick, ratio, sort_order
+from hindcheck.arrays import Floats, Ints, pick, ratio, sort_order
 from hindcheck.findings import Status
 from hindcheck.forecasts import Forecasts, Sample
+from hindcheck.grouping import Runs
 from hindcheck.rules.per_model import Verdict, model_rule
 
 LEAST_STEPS = 10

@@ -44,7 +44,7 @@ def trading(scored: Scored, cost: float = DEFAULT_COST) -> Verdict | None:
         return None  # nothing to be misled by
     net = gross - cost * daily(np.abs(position - tracks.lagged(position, 1)))
     timing = net - daily(tracks.spread(tracks.mean(position)) * returns)
-    first, last = origins.origins[[0, days - 1]]
+    first, last = origins.origins[[0, days - 1]].astype("datetime64[us]")  # ns span 292 years
     per_year = (days - 1) * 365.25 / ((last - first) / DAY)
     before, after, held = (stats.sharpe(r, per_year) for r in (gross, net, daily(returns)))
     long = float(daily(position > 0).mean())

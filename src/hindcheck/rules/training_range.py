@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from hindcheck import stats, wording
-from hindcheck.arrays import Floats, Ints, Runs, residuals, share
+from hindcheck.arrays import Floats, Ints, residuals, share
 from hindcheck.findings import Status
+from hindcheck.grouping import Runs
 from hindcheck.lags import SUSPECTS
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored

@@ -70,7 +70,7 @@ def information_coefficient(actual_move: ArrayLike, forecast_move: ArrayLike) ->
     if np.ptp(actual) == 0 or np.ptp(forecast) == 0:
         return np.nan
     actual, forecast = actual - actual.mean(), forecast - forecast.mean()
-    return float(actual @ forecast / (np.linalg.norm(actual) * np.linalg.norm(forecast)))
+    return float(ratio(actual @ forecast, np.linalg.norm(actual) * np.linalg.norm(forecast)))
 
 
 def coverage(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from hindcheck import wording
-from hindcheck.arrays import Floats, Groups, floats, ratio
+from hindcheck.arrays import Floats, floats, ratio
 from hindcheck.findings import AuditError
+from hindcheck.grouping import Groups
 
 
 def errors_by(
