@@ -115,6 +115,7 @@ class _ScriptRunner:
             "data": [str(each) for each in data],
             "tables": {each.stem: found for each in data if (found := read_columns(each))},
             "recordings": str(interpreter.scratch),
+            "compiled": {},
             "wanted": None,
             "offline": False,
         }
@@ -122,7 +123,7 @@ class _ScriptRunner:
     def prepare(self) -> None:
         report = self._without_caches(self._first_run())
         self.sources = Sources.of(report, self.orders["data"], self.script.known, self.script.time)
-        self.history = self.sources.history
+        self.history, self.orders["compiled"] = self.sources.history, report["compiled"]
         self.inferred += self.sources.notes
         self._find_forecasts(report)
 

@@ -53,7 +53,7 @@ class Sources:
             files = {Path(p).name: (p, file) for p in shipped if (file := open_file(Path(p)))}
         frames |= {name: file.frame for name, (_, file) in files.items()}
         tables = [
-            read_table(name, frame, known, time, report["code"])
+            read_table(name, frame, known, time, "\n".join(report["compiled"]))
             for name, frame in frames.items()
             if len(frame) >= _FEWEST_ROWS
         ]

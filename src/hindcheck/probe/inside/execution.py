@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.machinery
 import inspect
 import linecache
+import marshal
 import os
 import sys
 import types
@@ -21,7 +22,8 @@ from .sightings import Sightings
 class Execution:
     def __init__(self, orders: dict[str, Any], sightings: Sightings, frames: Frames) -> None:
         self.orders, self.sightings, self.frames = orders, sightings, frames
-        self.code: list[str] = []
+        self.compiled: dict[str, tuple[bytes, set[str]]] = {}
+        """By its source, the code that earlier runs did not rewrite, and its `predicted`."""
 
     def run(self, path: str) -> dict[str, Any]:
         """The program's variables, as it leaves them."""
@@ -69,9 +71,22 @@ class Execution:
         return self._compile(loader.get_source(name), loader.path)
 
     def _compile(self, source: str, filename: str) -> types.CodeType:
-        self.code.append(source)
-        tree = rewritten(source, filename, self.orders["expressions"], self.sightings.predicted)
-        return compile(tree, filename, "exec", dont_inherit=True)
+        """Rewriting takes longer than many a run, so later runs are handed the first one's."""
+        predicted = self.sightings.predicted
+        if source in self.orders["compiled"]:
+            code, names = self.orders["compiled"][source]
+            predicted.update(names)
+            return _renamed(marshal.loads(code), filename)
+        tree = rewritten(source, filename, self.orders["expressions"], predicted)
+        fresh = compile(tree, filename, "exec", dont_inherit=True)
+        self.compiled[source] = marshal.dumps(fresh), set(predicted)
+        return fresh
+
+
+def _renamed(code: types.CodeType, filename: str) -> types.CodeType:
+    """Each run sees the user's files at another path."""
+    parts = (_renamed(c, filename) if isinstance(c, types.CodeType) else c for c in code.co_consts)
+    return code.replace(co_filename=filename, co_consts=tuple(parts))
 
 
 def _imitate_ipython(scope: dict[str, Any]) -> None:

@@ -67,7 +67,7 @@ def _report(orders: dict[str, Any], overlay: Overlay) -> dict[str, Any]:
         error = (type(raised).__name__, str(raised)[:10_000], places[-1] if places else None)
     return {
         "error": error,
-        "code": "\n".join(execution.code),
+        "compiled": execution.compiled,
         "sightings": sightings.report(),
         "failures": sightings.failures,
         "splits": sightings.splits,
