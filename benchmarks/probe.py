@@ -233,7 +233,7 @@ def corpus(names: list[str], python: str, seed: int) -> None:
             (place := Path(f"{number}-{leaky}").resolve()).mkdir()
             case.write(place, leaky, seed)
             words = ["probe", case.name, "--python", python, "--format", "json"]
-            words += ["--workers", "1", *case.options]
+            words += case.options
             with contextlib.chdir(place), contextlib.redirect_stdout(io.StringIO()) as output:
                 code = command(words)
             finding = json.loads(output.getvalue())["findings"][0]

@@ -1,6 +1,7 @@
 """Altered data differs after the cut, and only there, however it was saved."""
 
 import csv
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -118,7 +119,8 @@ def test_a_copy_differs_only_in_the_changed_cells(
     before = path.read_bytes()
     table.write({name: (rows[:0], new[:0]) for name, (rows, new) in changes.items()}, path)
     assert path.read_bytes() == before
-    table.write(changes, path)
+    with mock.patch("hindcheck.probe.data.delimited._BLOCK", 4):
+        table.write(changes, path)
 
     rows[2][2], rows[60][2], rows[6][1], rows[3][0] = "-2.25", "1e-9", notes[0], f"{10**12}"
     with path.open(newline="", encoding=encoding) as file:

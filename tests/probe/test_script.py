@@ -107,10 +107,17 @@ def test_a_model_that_an_altered_run_never_reaches_is_not_cleared(probe_code, pr
     assert_no_verdict(probe_code(TWO_MODELS + call, max_runs=6), "did not make values[-41:-1]")
 
 
-def test_a_leak_in_the_forecasts_own_formula_has_its_line_and_advice(probe_code):
-    result = probe_code("pred = close[-41:-1] / close.max()\ny_test = close[-40:]")
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        ("close[-42:-2] / close.max()", "training rows only"),
+        ("pd.Series(close).rolling(3, center=True).mean().values[-42:-2]", "only looks back"),
+    ],
+)
+def test_a_leak_in_the_forecasts_own_formula_has_its_line_and_advice(probe_code, formula, words):
+    result = probe_code(f"pred = {formula}\ny_test = close[-41:-1]")
     assert result.finding.location.line == 3
-    assert "training rows only" in result.finding.fix
+    assert words in result.finding.fix
 
 
 @pytest.mark.parametrize(

@@ -127,8 +127,9 @@ class _Locator:
         return self._same_row(suspects.made_by) if suspects.made_by else None
 
     def _same_row(self, event: Event) -> Blame:
-        """Unless the leak reaches so far that the statement must take in the whole series."""
-        return _blame(event, "" if self.far else advice.SAME_ROW)
+        """Unless the statement takes in more: the whole series, or a centred window."""
+        wider = self.far or re.search(r"center ?= ?True", event["text"])
+        return _blame(event, "" if wider else advice.SAME_ROW)
 
     def _training_rows(self, until: int) -> Blame | None:
         guilty = self.experiments.first_of(self.suspects.training_rows(until))
