@@ -63,6 +63,15 @@ def test_k_chooses_and_the_projects_own_tests_still_run(example, run_pytest):
     assert "2 passed" in out
 
 
+def test_a_warning_does_not_have_python_load_the_forecast_file_as_source(example, run_pytest):
+    Path("conftest.py").write_text(
+        "import linecache\ndef pytest_unconfigure(): print('Loaded:', *linecache.cache)"
+    )
+    warnings, loaded = run_pytest("--audit", "predictions.csv").split("Loaded:")
+    assert "AuditWarning" in warnings
+    assert "predictions.csv" not in loaded
+
+
 def test_last_failed_runs_a_finding_again_and_a_deselected_one_is_owned_up_to(example, run_pytest):
     Path("hindcheck.toml").write_text(PROJECT)
     Path("test_own.py").write_text("def test_own(): pass")

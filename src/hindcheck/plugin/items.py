@@ -59,8 +59,9 @@ class FindingItem(pytest.Item):
         if self.finding["status"] == "fail" or "accepted" in self.finding:
             raise _Failed(self.record["text"])
         if self.finding["status"] == "warn":
-            # Line 0, or Python would print a line of the file under the warning.
-            warnings.warn_explicit(self.record["text"], AuditWarning, str(self.reportinfo()[0]), 0)
+            # In brackets, or Python would read the whole file to quote a line of it.
+            place = f"<{self.reportinfo()[0]}>"
+            warnings.warn_explicit(self.record["text"], AuditWarning, place, 0)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if excinfo.errisinstance(_Failed):
