@@ -63,20 +63,9 @@ def sort_order(*keys: NDArray[Any]) -> Ints | slice:
 
 
 def _lexical_order(keys: tuple[NDArray[Any], ...]) -> Ints:
-    """Ranks and the row number, packed into one integer, sort several times faster than keys."""
-    used = row_bits = len(keys[0]).bit_length()
-    packed = np.zeros(len(keys[0]), dtype=np.int64)
-    for key in keys:
-        rank, distinct = ranks(key)
-        if (used := used + (len(distinct) - 1).bit_length()) > 63:
-            return np.lexsort([key.view(np.int64) for key in reversed(keys)])
-        packed *= len(distinct)
-        packed += rank
-    packed <<= row_bits
-    packed += np.arange(len(packed))
-    packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
+    """NumPy sorts integers of 16 bits by radix, so ranks sort several times faster than keys."""
+    ranked = map(ranks, reversed(keys))
+    return np.lexsort([rank.astype(np.min_scalar_type(len(of))) for rank, of in ranked])
 
 
 def kept(rows: Mask, *columns: NDArray[Any]) -> list[NDArray[Any]]:

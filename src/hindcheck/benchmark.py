@@ -1,7 +1,7 @@
 """The rows of a sample that can be scored, and the strongest baseline on them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -103,6 +103,10 @@ class Benchmark(Memo):
         return OriginGroups(self.sample, horizons) if np.ptp(horizons) else self.pooled
 
     @cached_property
+    def error_by_origin(self) -> Floats:
+        return self.pooled.by_origin(self.error)
+
+    @cached_property
     def track_errors(self) -> tuple[Floats, Floats]:
         """The baseline's sums of absolute and of squared errors, for each track."""
         return self.sample.tracks.sum(self.error), self.sample.tracks.dot(self.error, self.error)
@@ -111,7 +115,7 @@ class Benchmark(Memo):
     def track_lags(self) -> Ints:
         """For each track, how many of its rows back the newest actual known at an origin lies."""
         sample, tracks = self.sample, self.sample.tracks
-        if sample.horizon.max() == 1:
+        if sample.longest_horizon == 1:
             return np.ones(len(tracks), dtype=np.int64)
         track = tracks.spread(np.arange(len(tracks)))
         known = Timeline(track, sample.target).latest(track, sample.origin)
@@ -123,7 +127,7 @@ class Benchmark(Memo):
         """For each track, the share of its moves that trend, reversion or recent moves explain."""
         sample, tracks = self.sample, self.sample.tracks
         move, lags = sample.move, self.track_lags
-        with_move, chance = tracks.correlator(move), lags / tracks.sizes
+        with_move, chance = partial(tracks.correlation, move), lags / tracks.sizes
         echoes = [with_move(tracks.lagged(move, lags + k)) for k in range(7)]
         trend = ratio(tracks.sum(move) ** 2, tracks.dot(move, move) * tracks.sizes)
         shares = [

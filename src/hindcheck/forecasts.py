@@ -154,6 +154,10 @@ class Sample(Memo):
         return Runs.of(self.series, self.horizon)
 
     @cached_property
+    def longest_horizon(self) -> int:
+        return int(self.horizon.max())
+
+    @cached_property
     def repeated(self) -> Mask:
         """Rows that forecast the same thing from the same origin as the row before."""
         return ~changes(self.series, self.horizon, self.target, self.origin)

@@ -1,6 +1,6 @@
 """Sums over groups of rows, without a Python loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -22,6 +22,10 @@ class Runs:
     def of(cls, *keys: NDArray[Any]) -> Self:
         starts = np.flatnonzero(changes(*keys))
         return cls(starts, np.diff(starts, append=len(keys[0])))
+
+    @classmethod
+    def even(cls, count: int, size: int) -> Self:
+        return cls(np.arange(count) * size, np.full(count, size))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -46,25 +50,28 @@ class Runs:
 
     def dot(self, left: Floats, right: Floats) -> Floats:
         if (self.sizes == self.sizes[0]).all():  # one pass, with no array of products
-            rows = len(self), -1
-            return floats(np.einsum("ij,ij->i", left.reshape(rows), right.reshape(rows)))
+            return floats(left.reshape(len(self), 1, -1) @ right.reshape(len(self), -1, 1)).ravel()
         return self.sum(left * right)
 
-    def centre(self, values: Floats) -> Floats:
-        means = self.spread(self.mean(values))
-        return floats(np.subtract(values, means, out=means))
+    def scatter(self, values: Floats) -> Floats:
+        """The sum of squares about each run's mean."""
+        return self._moments(values)[2]
 
-    def correlator(self, fixed: Floats) -> Callable[[Floats], Floats]:
-        """Pearson's correlation with `fixed` within each run; zero where a side is constant."""
-        fixed = self.centre(fixed)
-        fixed_size = np.sqrt(self.dot(fixed, fixed))
+    def correlation(self, left: Floats, right: Floats, constant: float = 0) -> Floats:
+        """Pearson's correlation within each run, or `constant` where a side does not vary."""
+        left, left_mean, left_scatter = self._moments(left)
+        right, right_mean, right_scatter = self._moments(right)
+        products = self.dot(left, right) - self.sizes * left_mean * right_mean
+        scale = np.sqrt(left_scatter) * np.sqrt(right_scatter)
+        return np.where(scale > 0, ratio(products, scale), constant)
 
-        def correlation(values: Floats) -> Floats:
-            values = self.centre(values)
-            scale = np.sqrt(self.dot(values, values)) * fixed_size
-            return np.where(scale > 0, ratio(self.dot(values, fixed), scale), 0.0)
-
-        return correlation
+    def _moments(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """The values, their means and their scatter. Centring is slow, so only when it matters."""
+        mean, squares = self.mean(values), self.dot(values, values)
+        if (self.sizes * mean**2 > (1 - 1e-6) * squares).any():  # six digits would be lost
+            values = values - self.spread(mean)
+            mean, squares = self.mean(values), self.dot(values, values)
+        return values, mean, np.maximum(squares - self.sizes * mean**2, 0)
 
     def lagged(self, values: NDArray[Any], lag: int | Ints, fill: float = 0) -> NDArray[Any]:
         """The value `lag` rows earlier in the same run (later, if negative), or else `fill`.
@@ -96,14 +103,14 @@ class Runs:
         counts = self.positions() + 1
         return floats(np.divide(self.running_sum(values), counts, out=counts))
 
-    def stacks(self, alike: Ints) -> Iterator[tuple[Ints, Ints | slice]]:
-        """Runs of one size and one `alike` value, each set with an index of its rows."""
+    def stacks(self, values: Floats, alike: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Runs of one size and one `alike` value, each set with its values as a matrix."""
         order = np.lexsort((alike, self.sizes))
         for runs in np.split(order, Runs.of(self.sizes[order], alike[order]).starts[1:]):
             if len(runs) == len(self):
-                yield runs, slice(None)
+                yield runs, values.reshape(len(self), -1)
             else:
-                yield runs, (self.starts[runs, None] + np.arange(self.sizes[runs[0]])).ravel()
+                yield runs, values.take(self.starts[runs, None] + np.arange(self.sizes[runs[0]]))
 
 
 class Groups:

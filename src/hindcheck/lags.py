@@ -1,11 +1,9 @@
 """When a line of forecasts reacts to a move in the actuals: before it, on time or late."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from hindcheck import stats
@@ -75,17 +73,16 @@ def responses(scored: Scored) -> list[Response]:
     return scored.once(_responses)
 
 
-def _with_next_move(benchmark: Benchmark) -> Callable[[Floats], Floats]:
-    tracks = benchmark.sample.tracks
-    return tracks.correlator(tracks.lagged(benchmark.sample.move, -1))
+def _next_moves(benchmark: Benchmark) -> Floats:
+    return benchmark.sample.tracks.lagged(benchmark.sample.move, -1)
 
 
 def _responses(scored: Scored) -> list[Response]:
     sample, point, benchmark = scored.sample, scored.forecasts.point, scored.benchmark
     tracks = sample.tracks
     long = np.flatnonzero(tracks.sizes >= MIN_ROWS)
-    foresight = benchmark.once(_with_next_move)(point - sample.actual) * np.sqrt(tracks.sizes)
-    signs = (foresight, np.nan_to_num(scored.track_relative_mae))
+    foresight = tracks.correlation(point - sample.actual, benchmark.once(_next_moves))
+    signs = (foresight * np.sqrt(tracks.sizes), np.nan_to_num(scored.track_relative_mae))
     suspects = np.concatenate([long[np.argsort(-sign[long])[:SUSPECTS]] for sign in signs])
     return [
         Response(
@@ -112,7 +109,7 @@ def _news(values: Floats, is_level: bool) -> Floats:
     changes = _standardise(np.diff(values, prepend=values[0]) if is_level else values)
     order = min(7, len(changes) // 20)
     padded = np.concatenate([np.zeros(order), changes])
-    past = sliding_window_view(padded[:-1], order).copy()
+    past = np.array([padded[start : start + len(changes)] for start in range(order)]).T
     return _standardise(np.clip(_standardise(residuals(past, changes)), -2.5, 2.5))
 
 

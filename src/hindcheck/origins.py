@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hindcheck import stats
 from hindcheck.arrays import Floats, Ints, Times, floats, ranks
 from hindcheck.forecasts import Sample
 from hindcheck.grouping import Groups, Runs
-from hindcheck.stats.comparison import Test
+from hindcheck.stats.comparison import Test, diebold_mariano_by_run
 from hindcheck.timeline import Timeline
 
 
@@ -32,7 +31,7 @@ class OriginGroups:
         cell_keys += origin_rank
         self._cells = Groups(cell_keys)
         group = self._cells.keys // len(calendar)
-        cells = Runs.of(group)
+        cells = self._runs = Runs.of(group)
         self.origin_counts = cells.sizes
 
         # How many origins one target spans: those that come before it is known.
@@ -44,7 +43,6 @@ class OriginGroups:
                 Timeline(group, self.origins).latest(group, reach - 1) - np.arange(len(group)) + 1
             )
             self.overlap = np.maximum.reduceat(spans, cells.starts).clip(1, self.overlap)
-        self._stacks = list(cells.stacks(self.overlap))
 
     @property
     def origins(self) -> Times:
@@ -65,12 +63,5 @@ class OriginGroups:
 
     def test(self, values: NDArray[Any], test: Test = "ewc") -> tuple[Floats, Floats, Floats]:
         """For each group: the mean, its 95% margin, and the p-value that it is zero."""
-        means = self.by_origin(values)
-        mean, error = np.empty((2, len(self.keys)))
-        df = np.empty(len(self.keys), dtype=np.int64)
-        for groups, cells in self._stacks:
-            matrix = means[cells].reshape(len(groups), -1)
-            part = stats.diebold_mariano(matrix, int(self.overlap[groups[0]]), test)
-            mean[groups], error[groups], df[groups] = part.mean, part.standard_error, part.df
-        result = stats.MeanTest(mean, error, df)
-        return mean, result.margin, result.p_value
+        result = diebold_mariano_by_run(self.by_origin(values), self._runs, self.overlap, test)
+        return result.mean, result.margin, result.p_value

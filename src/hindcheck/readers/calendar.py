@@ -26,8 +26,7 @@ class Calendar:
         dated = time.dtype.kind == "M"
         gaps = np.diff(self.time)
         inner = gaps[~self._starts[1:]]
-        if len(inner):
-            inner.view(np.int64).partition(len(inner) // 2)
+        inner.view(np.int64).sort()  # with so many ties, `partition` can be 30 times slower
         self.step = inner[len(inner) // 2] if len(inner) else dated * DAY or 1
         self.holes = 0
         if may_have_holes and dated:

@@ -4,7 +4,6 @@ import numpy as np
 
 from hindcheck import wording
 from hindcheck.arrays import Floats, ratio
-from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
 from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.rules.per_model import Verdict, model_rule
@@ -99,7 +98,7 @@ def units(scored: Scored) -> Verdict | None:
     Fix: convert the forecasts, or undo the scaling, before saving them.
     """
     sample, point = scored.sample, scored.forecasts.point
-    ours, theirs = sample.tracks.sum(np.abs(point)), sample.tracks.sum(np.abs(sample.actual))
+    ours, theirs = sample.tracks.sum(np.abs(point)), sample.once(_sizes)
     factor = float(np.median(np.nan_to_num(ratio(ours, theirs), nan=1, posinf=1)))
     if sample.kind == "return":
         # Honest forecasts of returns are often tiny, so only the large side tells.
@@ -122,6 +121,10 @@ def units(scored: Scored) -> Verdict | None:
     )
 
 
+def _sizes(sample: Sample) -> Floats:
+    return sample.tracks.sum(np.abs(sample.actual))
+
+
 @model_rule("unadjusted-split")
 def unadjusted_split(scored: Scored) -> Verdict | None:
     """Prices must be adjusted for stock splits.
@@ -133,13 +136,17 @@ def unadjusted_split(scored: Scored) -> Verdict | None:
 
     Fix: use adjusted prices. If the jump was a real crash, accept the finding with that reason.
     """
-    sample, history = scored.sample, scored.sample.history
+    return scored.sample.once(_latest_split)
+
+
+def _latest_split(sample: Sample) -> Verdict | None:
+    history = sample.history
     if sample.kind != "level" or not (history.value > 0).all():
         return None
     if history.runs.sizes.max() <= LEAST_MOVES + 1:
         message = f"It takes {LEAST_MOVES + 2} actuals in a row to tell a split from a move."
         return Verdict(Status.NOT_CHECKED, message)
-    jumps = scored.benchmark.once(_splits)
+    jumps = _splits(sample)
     if not jumps:
         return Verdict(Status.PASS, "No move looks like a stock split.")
     first, last = sample.origin.min(), sample.target.max()
@@ -158,12 +165,12 @@ def unadjusted_split(scored: Scored) -> Verdict | None:
     )
 
 
-def _splits(benchmark: Benchmark) -> list[int]:
-    history = benchmark.sample.history
+def _splits(sample: Sample) -> list[int]:
+    history = sample.history
     level = np.log(history.value)
     move = level - history.runs.lagged(level, 1, np.nan)
     candidates = np.flatnonzero(
-        (np.abs(move) > np.log(1.8)) & (history.time <= benchmark.sample.target.max())
+        (np.abs(move) > np.log(1.8)) & (history.time <= sample.target.max())
     )
     run = np.searchsorted(history.runs.starts, candidates, "right") - 1
     # A series that often jumps a third as far, such as a volatility, is no share price.

@@ -1,12 +1,9 @@
 """Does the forecast say anything about the coming move?"""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from hindcheck import lags, stats, wording
 from hindcheck.arrays import Floats, share
-from hindcheck.benchmark import Benchmark
 from hindcheck.findings import Status
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, SIGNIFICANCE, Scored
@@ -32,7 +29,7 @@ def copies_last_value(scored: Scored) -> Verdict | None:
     tracks = sample.tracks
     if tracks.sizes.max() < ENOUGH_ROWS:
         return Verdict(Status.NOT_CHECKED, f"It takes {ENOUGH_ROWS} forecasts in a row to tell.")
-    likeness = float(np.average(scored.benchmark.once(_with_last)(point), weights=tracks.sizes))
+    likeness = float(np.average(tracks.correlation(point, sample.last), weights=tracks.sizes))
     foresight = stats.information_coefficient(sample.move, scored.move)
     sizes = {"correlation": likeness, "information_coefficient": foresight}
     nearer = scored.move @ scored.move / len(sample) < score.rmse**2
@@ -49,10 +46,6 @@ def copies_last_value(scored: Scored) -> Verdict | None:
         "Forecast the change instead of the level, and plot changes to see what the model knows.",
         **sizes,
     )
-
-
-def _with_last(benchmark: Benchmark) -> Callable[[Floats], Floats]:
-    return benchmark.sample.tracks.correlator(benchmark.sample.last)
 
 
 def _calls(scored: Scored) -> Floats | None:
@@ -109,9 +102,9 @@ def constant_direction(scored: Scored) -> Verdict | None:
     if calls is None or len(calls) < ENOUGH_ROWS:
         return None
     ups, downs = share(calls > 0), share(calls < 0)
-    hits = stats.direction(scored.sample.move, calls)
     if max(ups, downs) < NEARLY_ALWAYS:
         return Verdict(Status.PASS, f"The model calls a rise on {ups:.1%} of rows.", share_up=ups)
+    hits = stats.direction(scored.sample.move, calls)
     return Verdict(
         Status.WARN,
         f"The model calls a {'rise' if ups > downs else 'fall'} on {max(ups, downs):.1%} of "

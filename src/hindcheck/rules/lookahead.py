@@ -128,13 +128,12 @@ def _left_unexplained(response: Response) -> float:
     depth = min(30, len(actual) // 10)
     if len(actual) < 60 * due:
         return 1.0
-    # Each row holds one actual, and then those before it.
-    past = sliding_window_view(actual, due + depth + 1)[:, ::-1]
-    ours = point[due + depth :], point[depth:-due]
-    inputs = np.column_stack([past[:, 0], *ours, past[:, due:]])
+    # Each column holds one actual, and then those before it.
+    past = sliding_window_view(actual, len(actual) - due - depth)[::-1]
+    inputs = np.vstack([past[0], point[due + depth :], point[depth:-due], past[due:]])
     if response.is_level:
-        inputs -= past[:, due, None]
-    inputs -= inputs.mean(axis=0)
-    move, inputs = inputs[:, 0], inputs[:, 1:]
+        inputs -= past[due]
+    inputs -= inputs.mean(axis=1, keepdims=True)
+    move, inputs = inputs[0], inputs[1:].T
     # Sizes, not squares: a forecast that has met one huge move has not given all of them away.
     return float(ratio(np.abs(residuals(inputs, move)).mean(), np.abs(move).mean()))

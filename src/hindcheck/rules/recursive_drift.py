@@ -27,7 +27,7 @@ def recursive_drift(model: Forecasts) -> Verdict | None:
     Fix: forecast each horizon directly, or let the model's weight decay towards the mean return.
     """
     sample, history = model.sample, model.sample.history
-    if sample.kind != "level" or sample.horizon.max() < LEAST_STEPS or not len(history.value):
+    if sample.kind != "level" or sample.longest_horizon < LEAST_STEPS or not len(history.value):
         return None
     order, paths = sample.once(_paths)
     if paths.sizes.max() < LEAST_STEPS:

@@ -8,7 +8,7 @@ import pandas as pd
 from hindcheck import stats, wording
 from hindcheck.arrays import Floats, ratio
 from hindcheck.findings import Status
-from hindcheck.forecasts import Forecasts
+from hindcheck.forecasts import Forecasts, Sample
 from hindcheck.rules.per_model import Verdict, model_rule
 from hindcheck.scores import ENOUGH_ROWS, Scored
 
@@ -51,7 +51,10 @@ def target_order(model: Forecasts) -> Verdict:
 
     Fix: drop fitted values, and check that the origin and target columns are not swapped.
     """
-    sample = model.sample
+    return model.sample.once(_target_order)
+
+
+def _target_order(sample: Sample) -> Verdict:
     rows = np.flatnonzero(sample.target <= sample.origin)
     if not len(rows):
         return Verdict(Status.PASS, "Every target comes after its origin.")
@@ -154,8 +157,8 @@ def in_sample(scored: Scored, train_end: Any = None) -> Verdict | None:
         )
     if train_end is not None and sample.dated:
         return Verdict(Status.PASS, "Every target lies after the stated end of training.")
-    history, start = sample.history, scored.benchmark.whole.target.min()
-    if history.separate and start <= history.time.min():
+    history = sample.history
+    if history.separate and (start := scored.benchmark.whole.target.min()) <= history.time.min():
         message = (
             f"There is no history before the first forecast ({wording.when(start)}). If the model "
             "was trained on these actuals, the scored rows are fitted values, not forecasts."
@@ -170,7 +173,7 @@ def _break_in_accuracy(scored: Scored) -> tuple[Any, float, float] | None:
     least = 20 * int(pooled.overlap[0])
     if not scored.benchmark.is_random_walk or len(pooled.origins) < 3 * least:
         return None
-    ours, theirs = pooled.by_origin(scored.error), pooled.by_origin(scored.benchmark.error)
+    ours, theirs = pooled.by_origin(scored.error), scored.benchmark.error_by_origin
     # Votes, because one turbulent stretch would swamp sums of errors.
     wins = np.cumsum(ours < theirs)
     sizes = np.arange(least, len(wins) - least + 1, 1 + len(wins) // MOST_CUTS)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hindcheck.arrays import Floats, floats, ratio, share
+from hindcheck.grouping import Runs
 
 Loss = Literal["absolute", "squared"]
 
@@ -67,10 +68,7 @@ def always_up(actual_move: ArrayLike) -> float:
 def information_coefficient(actual_move: ArrayLike, forecast_move: ArrayLike) -> float:
     """Pearson's correlation of the forecast and actual moves."""
     actual, forecast = floats(actual_move).ravel(), floats(forecast_move).ravel()
-    if np.ptp(actual) == 0 or np.ptp(forecast) == 0:
-        return np.nan
-    actual, forecast = actual - actual.mean(), forecast - forecast.mean()
-    return float(ratio(actual @ forecast, np.linalg.norm(actual) * np.linalg.norm(forecast)))
+    return float(Runs.even(1, len(actual)).correlation(actual, forecast, constant=np.nan)[0])
 
 
 def coverage(actual: ArrayLike, lower: ArrayLike, upper: ArrayLike) -> float:

@@ -3,7 +3,9 @@
 Origins run along the last axis, so one call can test many series of one length.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import fft, special
 
 from hindcheck.arrays import Floats, Ints, floats, ratio
+from hindcheck.grouping import Runs
 
 Test = Literal["ewc", "hln"]
 
@@ -65,11 +68,18 @@ def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
 
     So few waves can be small by chance, so it never claims more than a plain t-test would.
     """
-    values = floats(differential)
-    n = values.shape[-1]
-    df = max(1, int(min(0.4 * n ** (2 / 3), 2 * n ** (1 / 3), n / (2 * horizon))))
-    waves, plain = _slowest_waves(values, df), hln(values)
-    slow = MeanTest(plain.mean, np.sqrt(np.square(waves).mean(axis=-1) / n), df)
+    return _along_last_axis(_ewc, differential, horizon)
+
+
+def _ewc(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
+    n = runs.sizes
+    df = np.min([0.4 * n ** (2 / 3), 2 * n ** (1 / 3), n / (2 * horizons)], axis=0)
+    df = df.astype(np.int64).clip(1)
+    power = np.empty(len(runs))
+    for alike, matrix in runs.stacks(values, df):
+        power[alike] = np.square(_slowest_waves(matrix, df[alike[0]])).sum(axis=-1)
+    plain = MeanTest(runs.mean(values), np.sqrt(ratio(runs.scatter(values), n * (n - 1))), n - 1)
+    slow = MeanTest(plain.mean, np.sqrt(power / df / n), df)
     bolder = slow.p_value < plain.p_value
     return MeanTest(
         plain.mean,
@@ -93,7 +103,33 @@ def diebold_mariano(differential: ArrayLike, horizon: int = 1, test: Test = "ewc
     `horizon` counts the origins that one target spans. There is no p-value when origins are too
     few, or when the losses never differ.
     """
+    return _along_last_axis(partial(diebold_mariano_by_run, test=test), differential, horizon)
+
+
+def diebold_mariano_by_run(values: Floats, runs: Runs, horizons: Ints, test: Test) -> MeanTest:
+    """The same for series of any lengths, laid end to end, each with its own horizon."""
+    result = {"ewc": _ewc, "hln": _hln}[test](values, runs, horizons)
+    few = runs.sizes < MIN_INDEPENDENT_ORIGINS * horizons
+    error = np.where(few, np.nan, result.standard_error)
+    return MeanTest(result.mean, error, np.where(few, 1, result.df))
+
+
+def _hln(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
+    error = np.full(len(runs), np.nan)
+    for alike, matrix in runs.stacks(values, horizons):
+        if (horizon := horizons[alike[0]]) < matrix.shape[-1]:
+            error[alike] = hln(matrix, horizon).standard_error
+    return MeanTest(runs.mean(values), error, runs.sizes - 1)
+
+
+def _along_last_axis(
+    test: Callable[[Floats, Runs, Ints], MeanTest], differential: ArrayLike, horizon: int
+) -> MeanTest:
     values = floats(differential)
-    if values.shape[-1] < MIN_INDEPENDENT_ORIGINS * horizon:
-        return MeanTest(values.mean(axis=-1), np.full(values.shape[:-1], np.nan), 1)
-    return {"ewc": ewc, "hln": hln}[test](values, horizon)
+    shape, n = values.shape[:-1], values.shape[-1]
+    if not values.size:
+        return MeanTest(np.full(shape, np.nan), np.full(shape, np.nan), 1)
+    runs = Runs.even(values.size // n, n)
+    result = test(values.ravel(), runs, np.full(len(runs), horizon))
+    parts = result.mean, result.standard_error, result.df
+    return MeanTest(*(np.reshape(part, shape)[()] for part in parts))
