@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 import hindcheck
-from benchmarks.measure import Cost, call, process, race
+from benchmarks.measure import PYTEST, Cost, call, process, race
 from hindcheck import stats
 
 LIBRARIES = ("pandas", "polars")
@@ -66,7 +66,8 @@ def _cost(cost: Cost, table: pd.DataFrame) -> str:
     if np.isnan(cost.megabytes):
         return f"{cost.seconds:.3g} s"
     size = pa.Table.from_pandas(table).nbytes / 1e6
-    return f"{cost.seconds:.3g} s, {cost.megabytes:.0f} MB ({cost.megabytes / size:.1f} tables)"
+    tables = f" ({cost.megabytes / size:.1f} tables)" * (size > 10)
+    return f"{cost.seconds:.3g} s, {cost.megabytes:.0f} MB{tables}"
 
 
 def errors(folder: Path) -> None:
@@ -100,19 +101,18 @@ def check(folder: Path) -> None:
         table.to_parquet(parquet)
         for file in (parquet, csv):
             rivals = {each: process("-m", "benchmarks.peer", each, file) for each in LIBRARIES}
-            pytest = "-m", "pytest", "--rootdir", str(folder), "-c", "/dev/null", "-q"
             rivals |= {
                 "CLI": process("-m", "hindcheck", "check", file, allowed=CHECKED),
                 "API": process("-c", f"import hindcheck; hindcheck.check({file!r})"),
-                "plugin": process(*pytest, "--audit", file, allowed=CHECKED),
+                "plugin": process(*PYTEST, str(folder), "--audit", file, allowed=CHECKED),
             }
-            report(f"check, {name}, {Path(file).suffix}", race(rivals, 3), table)
+            report(f"check, {name}, {Path(file).suffix}", race(rivals), table)
         rivals = {
             library: call(partial(peer.check, library, own))
             for library, own in zip(LIBRARIES, (table, pl.from_pandas(table)), strict=True)
         }
         rivals["API"] = call(partial(hindcheck.check, table))
-        report(f"check, {name}, in memory", race(rivals, 3), table)
+        report(f"check, {name}, in memory", race(rivals), table)
 
 
 def growth(folder: Path) -> None:

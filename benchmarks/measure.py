@@ -9,6 +9,9 @@ from statistics import median
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+PYTEST = ("-m", "pytest", "-q", "--disable-plugin-autoload", "-p", "hindcheck")
+"""Without whatever other plugins are installed: one of them takes a second to load."""
+
 # A process inherits its parent's peak memory, so a small go-between starts it and reports.
 _GO_BETWEEN = """
 import resource, subprocess, sys, time

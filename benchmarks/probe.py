@@ -30,13 +30,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import Cost, process
+from benchmarks.measure import PYTEST, Cost, process
 from hindcheck.cli import main as command
 from hindcheck.findings import Status
 from hindcheck.probe import Pipeline, probe
 
 CLI = ("-c", "from hindcheck.cli import main; exit(main())")
-PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "--audit-report", "out.json", "--audit")
+PLUGIN = (*PYTEST, "--audit-report", "out.json", "--audit", ".")
 
 # Each of these is a whole program, which leaves its number of runs in out.json.
 SCRIPT_API = """
@@ -161,7 +161,7 @@ def against_nullcheck(path: Path) -> None:
     for label, arguments in {
         "API": ("-c", ZOO_API, *names),
         "hindcheck audit": (*CLI, "audit", "--report", "out.json"),
-        "pytest --audit": (*PYTEST, "."),
+        "pytest --audit": PLUGIN,
     }.items():
         show(label, [measured(*arguments)], peer.cost.seconds, peer.runs)
 
@@ -183,7 +183,7 @@ def against_plain_runs(label: str, script: str) -> None:
     outcomes = {
         "API": measured("-c", SCRIPT_API, script),
         "hindcheck probe": measured(*CLI, "probe", script, "--report", "out.json"),
-        "pytest --audit": measured(*PYTEST, "."),
+        "pytest --audit": measured(*PLUGIN),
     }
     runs = outcomes["API"].runs  # a report leaves out those that find the line
     for interface, (cost, _, statuses) in outcomes.items():
