@@ -48,6 +48,14 @@ def test_a_swing_leaves_the_old_range_on_both_sides(cut):
     assert new.min() < PRICES.Close.min() < PRICES.Close.max() < new.max()
 
 
+@pytest.mark.parametrize("style", ["swing", "rise", "fall", "mirror"])
+def test_a_long_noisy_column_keeps_to_sizes_that_single_precision_holds(style):
+    times = pd.date_range("2020", periods=100_000, freq="min")
+    volume = np.random.default_rng(0).lognormal(10, 1, len(times))
+    new = altered(pd.DataFrame({"time": times, "volume": volume}), Alteration(100, style)).volume
+    assert new.between(np.finfo(np.float32).tiny, np.finfo(np.float32).max).all()
+
+
 def test_keys_and_the_calendar_are_not_measurements():
     days = pd.MultiIndex.from_product([range(1, 20), PRICES.index[:40]], names=["shop", "date"])
     frame = days.to_frame(index=False).assign(

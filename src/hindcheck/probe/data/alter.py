@@ -100,7 +100,9 @@ def _walk(
 
     sign, aim = (1, above) if style == "rise" else (-1, below)
     jump = sign * rng.uniform(4, 8) * move
-    path = future + 0.5 * jitter + move * np.cumsum(rng.normal(size=len(future)))
+    # Summed over a long future, the moves of a noisy column would stray until they overflow.
+    stride = min(move, span / np.sqrt(len(future)))
+    path = future + 0.5 * jitter + stride * np.cumsum(rng.normal(size=len(future)))
     turn = int(rng.integers(len(future) // 3, len(future)))
     further = sign * max(sign * (aim - path[turn]), abs(jump))
     return np.asarray(path + np.interp(along, [0, turn], [jump, further]))
