@@ -116,19 +116,23 @@ def check(folder: Path) -> None:
 
 
 def growth(folder: Path) -> None:
-    """The CLI on Parquet, with ten times the rows, the series and the models."""
-    file = str(folder / "forecasts.parquet")
-    for sizes in (
-        [(1000, 1000, 16), (1000, 10_000, 16)],
-        [(3000, 100, 16), (30_000, 100, 16)],
-        [(250, 1000, 20), (250, 1000, 200)],
-    ):
-        for series, days, models in sizes:
-            table = cross_validation(series, days, models)
-            table.to_parquet(file)
-            run = process("-m", "hindcheck", "check", file, allowed=CHECKED)
-            cost = _cost(race({"CLI": run}, 3)["CLI"], table)
-            print(f"{series:,} series x {days:,} days x {models} models: {cost}", flush=True)
+    """The CLI on Parquet, with ten times the rows, the series and the models, and with gaps."""
+
+    def show(label: str, table: pd.DataFrame) -> None:
+        table.to_parquet(file := str(folder / "forecasts.parquet"))
+        run = process("-m", "hindcheck", "check", file, allowed=CHECKED)
+        print(f"{label}: {_cost(race({'CLI': run}, 3)['CLI'], table)}", flush=True)
+
+    for size in [
+        *[(1000, days, 16) for days in (1000, 10_000)],
+        *[(series, 100, 16) for series in (3000, 30_000)],
+        *[(250, 1000, models) for models in (20, 200)],
+    ]:
+        show("{:,} series x {:,} days x {} models".format(*size), cross_validation(*size))
+    table = cross_validation(1000, 1000, 16)
+    models = table.filter(like="model")
+    table[models.columns] = models.mask(np.random.default_rng(0).random(models.shape) < 0.001)
+    show("1M x 16, each model missing other rows", table)
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def unequal_samples(scores: Sequence[Scored]) -> Iterator[Finding]:
     if len(groups) > 1:
         targets = _target_codes([benchmark.whole for benchmark in groups])
         for benchmark, models in groups.items():
-            own = np.sort(targets(benchmark))
+            own = np.sort(targets(benchmark), kind="stable")  # quick, as each track is in order
             own = own[changes(own)]
             shared = shared[np.isin(shared, own)] if sizes else own
             sizes.setdefault(len(own), []).extend(models)

@@ -46,7 +46,7 @@ def _judge(scored: Scored, rows: slice) -> Verdict:
     point, last, actual = scored.forecasts.point[rows], sample.last[rows], sample.actual[rows]
     own = slice(*np.searchsorted(history.series, sample.series[rows.start] + np.arange(2)))
     values, times = history.value[own], history.time[own]
-    known = np.searchsorted(times, sample.origin[rows], "right")
+    known = np.searchsorted(times.view(np.int64), sample.origin[rows].view(np.int64), "right")
     has_past = known[0] >= ENOUGH_ROWS
     seen = values[: known[0]] if has_past else point
     beyond = last - np.clip(last, seen.min(), seen.max())
