@@ -37,6 +37,22 @@ def test_unknown_names_are_asked_for(walk, reading, figures):
         reading(walk(), forecast="Predictd")
 
 
+@pytest.mark.parametrize("column", ["Ticker", "Model"])
+def test_a_name_in_two_letter_cases_is_one_name(column, walk, reading, figures):
+    result = reading(walk().assign(**{column: ["acme"] * 30 + ["ACME"] * 90}))
+    assert result.figures == figures(walk())
+    assert [*result.names, *result.sample.names].count("ACME") == 1
+    assert "acme and ACME differ only in letter case, and were read as the same" in result.notes
+
+
+@pytest.mark.parametrize("dropped", [[], ["Date"]])
+def test_names_that_only_their_case_tells_apart_stay_apart(dropped, walk, reading):
+    table = pd.concat([walk().assign(Ticker="aB"), walk(seed=1).assign(Ticker="Ab")])
+    result = reading(table.drop(columns=dropped))
+    assert result.sample.names == ("aB", "Ab")
+    assert "were read as different names" in result.notes
+
+
 def test_a_third_model_is_not_taken_for_the_actuals(walk, reading):
     table = walk().set_axis(["date", "med_Logit", "med_LSTM"], axis=1)
     with pytest.raises(AuditError, match="--actual and --forecast"):

@@ -14,7 +14,15 @@ from hindcheck.findings import AuditError
 from hindcheck.readers import words as w
 from hindcheck.readers.bounds import medians
 from hindcheck.readers.columns import Columns, assign, role
-from hindcheck.readers.keys import Keys, agree, find_keys, group_codes, held_out, joined_labels
+from hindcheck.readers.keys import (
+    Keys,
+    agree,
+    find_keys,
+    group_codes,
+    held_out,
+    joined_labels,
+    one_spelling,
+)
 from hindcheck.readers.numbers import is_number
 from hindcheck.readers.reshape import placed, rows_by_label, shared_rows
 from hindcheck.readers.table import Table, text, with_columns
@@ -98,14 +106,17 @@ def typed_rows(table: Table, actuals: Table | None) -> list[Rows]:
     dated = bool({"date", "origin"} & set(times.values))
     used = [*times.used, *columns.forecasts, *columns.bands, columns.actual or ""]
     used += [split[0]] if split else []
-    keys = find_keys(table, used, list(times.values.values()) if dated else [], actual)
+    when = list(times.values.values()) if dated else []
+    keys = find_keys(table, used, when, actual)
     _describe(table, times, columns, keys)
 
-    cells: dict[str, Any] = {"series": joined_labels(table, keys.series), **times.values}
+    series, labels = joined_labels(table, keys.series), joined_labels(table, keys.model)
+    series = one_spelling(series, [*when, labels], table.notes)
+    labels = one_spelling(labels, [*when, series], table.notes)
+    cells: dict[str, Any] = {"series": series, **times.values}
     if actual is not None:
         cells |= {"actual": actual, **{f"earlier {n}": table.numbers(n) for n in columns.earlier}}
     frame = pd.DataFrame(cells, copy=False)
-    labels = joined_labels(table, keys.model)
     if not dated:
         frame["date"] = _row_numbers(table, frame, labels)
     models = [_model(table, name, columns) for name in columns.forecasts]
