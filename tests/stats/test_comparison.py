@@ -42,7 +42,7 @@ def test_ewc_follows_its_definition():
 
 def test_ewc_is_never_bolder_than_a_plain_t_test():
     values = np.random.default_rng(0).normal(size=(200, 150))
-    assert (stats.ewc(values).p_value >= stats.hln(values).p_value - 1e-12).all()
+    assert (stats.ewc(values).p_value >= stats.hln(values).p_value).all()
 
 
 @pytest.mark.parametrize(("series", "draws"), [(1, 1500), (5, 800)])

@@ -51,16 +51,19 @@ def hln(differential: ArrayLike, horizon: int = 1) -> MeanTest:
 
     This is R's `forecast::dm.test(varestimator="bartlett")`. It rejects too often at long horizons.
     """
-    values = floats(differential)
-    n = values.shape[-1]
-    mean = values.mean(axis=-1)
-    centred = values - mean[..., None]
-    variance = np.einsum("...i,...i", centred, centred)
-    for lag in range(1, horizon):
-        products = np.einsum("...i,...i", centred[..., lag:], centred[..., :-lag])
-        variance += 2 * (1 - lag / horizon) * products
-    factor = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
-    return MeanTest(mean, np.sqrt(ratio(variance / n**2, factor)), n - 1)
+    return _along_last_axis(_hln, differential, horizon)
+
+
+def _hln(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
+    n, variance = runs.sizes, runs.scatter(values)
+    if horizons.max() > 1:
+        for alike, matrix in runs.stacks(values, horizons):
+            centred, horizon = matrix - matrix.mean(axis=1, keepdims=True), horizons[alike[0]]
+            for lag in range(1, horizon):
+                products = np.einsum("ij,ij->i", centred[:, lag:], centred[:, :-lag])
+                variance[alike] += 2 * (1 - lag / horizon) * products
+    factor = (n + 1 - 2 * horizons + horizons * (horizons - 1) / n) / n
+    return MeanTest(runs.mean(values), np.sqrt(ratio(variance / n**2, factor)), n - 1)
 
 
 def ewc(differential: ArrayLike, horizon: int = 1) -> MeanTest:
@@ -78,7 +81,7 @@ def _ewc(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
     power = np.empty(len(runs))
     for alike, matrix in runs.stacks(values, df):
         power[alike] = np.square(_slowest_waves(matrix, df[alike[0]])).sum(axis=-1)
-    plain = MeanTest(runs.mean(values), np.sqrt(ratio(runs.scatter(values), n * (n - 1))), n - 1)
+    plain = _hln(values, runs, np.ones_like(horizons))
     slow = MeanTest(plain.mean, np.sqrt(power / df / n), df)
     bolder = slow.p_value < plain.p_value
     return MeanTest(
@@ -112,14 +115,6 @@ def diebold_mariano_by_run(values: Floats, runs: Runs, horizons: Ints, test: Tes
     few = runs.sizes < MIN_INDEPENDENT_ORIGINS * horizons
     error = np.where(few, np.nan, result.standard_error)
     return MeanTest(result.mean, error, np.where(few, 1, result.df))
-
-
-def _hln(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
-    error = np.full(len(runs), np.nan)
-    for alike, matrix in runs.stacks(values, horizons):
-        if (horizon := horizons[alike[0]]) < matrix.shape[-1]:
-            error[alike] = hln(matrix, horizon).standard_error
-    return MeanTest(runs.mean(values), error, runs.sizes - 1)
 
 
 def _along_last_axis(
