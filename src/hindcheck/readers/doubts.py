@@ -128,7 +128,7 @@ def _comparable(ours: Scored, other: Scored) -> bool:
     # A path with no past has no seasonal baseline, and any seasonal model beats a flat line.
     no_past = bool(other.benchmark.seasons) and other.benchmark.name == "last-value"
     # Even a lucky path strays from a random walk by the root of its length.
-    least_error = np.sqrt(other.sample.horizon.max()) / 10
+    least_error = np.sqrt(other.sample.longest_horizon) / 10
     too_close = ours.benchmark.is_random_walk and ours.pooled.relative_mae < least_error
     return not (too_close or (no_past and ours.benchmark.name != "last-value"))
 
