@@ -106,9 +106,13 @@ def attempt_each(
     """In the order of the plan, however they finish, so that one input has one proof."""
     finished = {}
     waiting = list(alterations)
+    if waiting and runner.replays_training and not scheduler:
+        # A leak that reaches the training nearly always shows at the first cut, and each run beside
+        # that one would train in vain. With no such leak it is a replay, and soon over.
+        yield attempt_one(runner, waiting.pop(0))
     results = parallel_map(
         partial(attempt_one, runner),
-        alterations,
+        tuple(waiting),
         workers=workers or usual_workers(runner),
         scheduler=scheduler,
         threads=runner.isolated,

@@ -78,7 +78,7 @@ class Pipeline(ForecastOptions):
 
 
 class _FunctionRunner:
-    isolated, is_function = False, True
+    isolated, is_function, replays_training = False, True, False
     handed_on: Mapping[str, Columns] = MappingProxyType({})  # A function has no stages.
 
     def __init__(self, pipeline: Pipeline, contacts: Contacts) -> None:

@@ -45,6 +45,10 @@ class Runner(Protocol):
     def runs(self) -> int:
         """How many runs `prepare` took."""
 
+    @property
+    def replays_training(self) -> bool:
+        """Whether it keeps training that runs in other processes may replay."""
+
     def prepare(self) -> None:
         """Run it unaltered, and work out its data, its forecasts and their timing."""
 

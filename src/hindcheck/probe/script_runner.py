@@ -27,6 +27,7 @@ from hindcheck.probe.inside.records import (
     Report,
     Tracing,
 )
+from hindcheck.probe.inside.reuse.store import Reuse
 from hindcheck.probe.inside.sheets import Columns
 from hindcheck.probe.options import ScriptOptions
 from hindcheck.probe.program import Program
@@ -64,6 +65,10 @@ class ScriptRunner:
     @property
     def runs(self) -> int:
         return self.program.runs
+
+    @property
+    def replays_training(self) -> bool:
+        return Reuse.within(self.program.job.access, is_control=False).has_steps
 
     def prepare(self) -> None:
         first = self.program.first_report()

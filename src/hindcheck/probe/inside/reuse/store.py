@@ -8,7 +8,7 @@ import pickle
 import shutil
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 from ..isolation.boundary import Access
 
@@ -32,6 +32,14 @@ class Reuse(NamedTuple):
     def retrained(self) -> str:
         """This file is there once a run on altered data has taken such a step for itself."""
         return f"{self.folder}/retrained"
+
+    @property
+    def has_steps(self) -> bool:
+        return any(self.files())
+
+    def files(self) -> Iterator[str]:
+        """Those of the steps that have been kept."""
+        return glob.iglob(f"{glob.escape(self.folder)}/*/*.step")
 
 
 REDO = "redo"
@@ -74,8 +82,7 @@ class Store:
         """Other runs may be reading, so the file appears whole."""
         path, data = self._path(place, digest), pickle.dumps(record)
         if self._size is None:
-            kept = glob.glob(f"{glob.escape(self.reuse.folder)}/*/*.step")
-            self._size = sum(map(os.path.getsize, kept))
+            self._size = sum(map(os.path.getsize, self.reuse.files()))
         room = shutil.disk_usage(self.reuse.folder).free - _LEAST_ROOM
         if len(data) < min(room, _MOST_BYTES - self._size) and not os.path.exists(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
