@@ -66,9 +66,21 @@ def marks_of(found: Collection[tuple[str, str]], since: int) -> list[Mark]:
         with suppress(OSError):
             # A package's folder changes whenever anything is made in it, but so would its listing.
             is_file_or_list = kind in ("read", "listed", "library") or "-packages" in name
-            if is_file_or_list and Path(name).stat().st_ctime_ns >= since:
+            if is_file_or_list and _has_changed(Path(name), since, kind == "modules"):
                 raise Unsettled(name)
     return marks
+
+
+def _has_changed(path: Path, since: int, holds_modules: bool) -> bool:
+    """The first import from a fresh install makes a `__pycache__`, which is no change."""
+
+    def is_new(each: Path) -> bool:
+        return each.stat().st_ctime_ns >= since
+
+    if holds_modules and is_new(path):
+        new = [each.name for each in path.iterdir() if is_new(each)]
+        return "__pycache__" not in new or any(map(_MODULE.fullmatch, new))
+    return is_new(path)
 
 
 def is_unchanged(mark: Mark) -> bool:
