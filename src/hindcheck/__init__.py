@@ -1,7 +1,8 @@
 """hindcheck: turn "can I believe this forecast?" into pass or fail."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from hindcheck._util.discovery import on_first_use
 
 if TYPE_CHECKING:
     from hindcheck._util.errors import AuditError as AuditError
@@ -43,9 +44,4 @@ _HOMES = {
     "check": "project.checking",
 }
 __all__ = [name for name in _HOMES if name != "backtest_tests"]  # That one needs pytest.
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -103,6 +103,7 @@ def test_an_unrelated_run_loads_nothing(tmp_path, run_pytest):
         "def test_modules():\n"
         "    heavy = ('hindcheck', 'pandas', 'numpy', 'pydantic', 'rich')\n"
         "    loaded = {name for name in sys.modules if name.startswith(heavy)}\n"
+        "    loaded -= {'hindcheck._util', 'hindcheck._util.discovery'}\n"
         "    assert loaded == {'hindcheck', 'hindcheck.plugin'}\n"
     )
     assert "1 passed" in run_pytest(cwd=tmp_path)

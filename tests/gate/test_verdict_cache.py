@@ -17,6 +17,7 @@ import pytest
 from hindcheck import audit_project
 from hindcheck.cli import main
 from hindcheck.project import verdict_cache
+from hindcheck.project.surroundings import Unsettled, marks_of
 from tests.probe.sample_data import make_frames
 
 SCRIPT = """\
@@ -72,7 +73,8 @@ def is_kept(monkeypatch):
     return ask
 
 
-def test_it_is_reused_and_says_so(project, capsys):
+def test_it_is_reused_and_says_so(project, capsys, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # The library is not compiled yet.
     first, again = audit_project(), audit_project()
     assert (first.exit_code, first.reused, again.reused, again.runs) == (0, 0, 1, 0)
     assert again.findings == first.findings
@@ -89,6 +91,27 @@ def test_the_plugin_reuses_the_verdict_of_another_process(project):
     for more, is_reused in (([], False), ([], True), (["--audit-no-reuse"], False)):
         done = subprocess.run([*command, *more], capture_output=True, text=True, check=True)
         assert ("Reused the verdict" in done.stdout) is is_reused
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [["audit"], ["probe", "train.py", "--max-runs=5"]])
+def test_a_reused_verdict_loads_neither_the_probe_nor_the_statistics(project, command):
+    command = [sys.executable, "-X", "importtime", "-m", "hindcheck", *command]
+    first, again = (subprocess.run(command, capture_output=True, text=True) for _ in range(2))
+    assert "Reused the verdict" in again.stdout
+    assert "hindcheck.probe.data" in first.stderr
+    assert "hindcheck.probe.data" not in again.stderr
+    assert "scipy.special" not in again.stderr
+
+
+def test_a_package_that_is_installed_while_it_runs_is_a_change(tmp_path):
+    (library := tmp_path / "site-packages").mkdir()
+    found, since = {("modules", str(library))}, library.stat().st_ctime_ns
+    (library / "__pycache__").mkdir()
+    assert marks_of(found, since)
+    (library / "thing-1.dist-info").mkdir()
+    with pytest.raises(Unsettled):
+        marks_of(found, since)
 
 
 def test_what_voids_it_and_what_does_not(project, is_kept, monkeypatch, tmp_path):

@@ -15,6 +15,7 @@ from hindcheck.probe import Pipeline, Script, probe
 from hindcheck.probe.inside.records import CapturePoint
 from hindcheck.probe.inside.reuse import steps
 from hindcheck.probe.interpreter import keeping_imports
+from hindcheck.probe.program import Program
 
 # Every step is kept here, however quick, and the script counts those that were replayed.
 START = """\
@@ -450,6 +451,16 @@ def test_training_that_does_not_repeat_is_not_taken_for_a_leak(project):
         pred = model[-1].predict(X_test)
         """
     assert _verdict(project, code).status is Status.ERROR
+
+
+def test_a_leak_that_reaches_the_training_costs_no_run_in_vain(project, monkeypatch):
+    code = "pred = Ridge().fit(X_train / r.std(), y_train).predict(X_test)"
+    (project / "train.py").write_text(START + SKLEARN + code + END)
+    runs, report = [], Program.report
+    monkeypatch.setattr(Program, "report", lambda *a, **k: runs.append(1) or report(*a, **k))
+    result = probe(Script("train.py", forecast="pred", actual="y_test"), workers=4, locate=False)
+    assert (result.status, result.origins_tried) == (Status.FAIL, 1)
+    assert len(runs) == result.runs
 
 
 def test_a_cheap_fit_is_not_kept(project):

@@ -1,7 +1,9 @@
-"""Numbers, dates and lists as they appear in messages."""
+"""Numbers, dates, lists and paths as they appear in messages."""
 
 import difflib
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,3 +63,9 @@ def among(examined: int, tracks: int, which: str) -> str:
 def of_series(name: str) -> str:
     """To follow a noun. The only series of a file has no name."""
     return f" of {name}" if name else ""
+
+
+def shown(path: str | Path) -> str:
+    """A path as the user would type it from here."""
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("../..") else relative

@@ -9,7 +9,6 @@ from typing import Any
 from hindcheck._util.options import given
 from hindcheck.cli.options import add_options
 from hindcheck.cli.output import add_output_options, publish
-from hindcheck.probe import Script, probe
 from hindcheck.probe.options import ScriptOptions, SearchOptions
 from hindcheck.project.verdict_cache import remembered
 from hindcheck.rules.auditing import Audit, audit
@@ -36,10 +35,13 @@ def add_pipeline(parser: argparse.ArgumentParser, targets: str) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    script = Script(options.target, **given(ScriptOptions, vars(options)))
+    stated = ScriptOptions(**given(ScriptOptions, vars(options)))
     search = given(SearchOptions, vars(options))
 
     def run_probe() -> Audit:
+        from hindcheck.probe import Script, probe  # A verdict that is reused does without them.
+
+        script = Script(options.target, **vars(stated))
         print(
             f"Running {script.subject}. This is your code, and no security sandbox.",
             file=sys.stderr,
@@ -47,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         result = probe(script, progress=True, **search)
         return audit(probe=result, notes=result.inferred)
 
-    question = {**vars(script), **search, "no_reuse": not script.reuse}
+    question = {**vars(stated), **search, "target": options.target, "no_reuse": not stated.reuse}
     return publish(remembered(question, run_probe), options)
 
 

@@ -13,56 +13,30 @@
 4. If one has, `blame/` finds the guilty line. `verdicts` words the `result`.
 """
 
-import warnings
-from collections.abc import Callable
-from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING
 
-from hindcheck._util.errors import AuditError
-from hindcheck.core.findings import Status
-from hindcheck.probe.engine import probe
-from hindcheck.probe.function import Pipeline
-from hindcheck.probe.interpreter import keeping_imports
-from hindcheck.probe.result import Leak, ProbeResult
-from hindcheck.probe.runner import Rerunnable
-from hindcheck.probe.script import Script
+from hindcheck._util.discovery import on_first_use
 
-__all__ = [
-    "Leak",
-    "Pipeline",
-    "ProbeResult",
-    "Rerunnable",
-    "Script",
-    "assert_no_lookahead",
-    "keeping_imports",
-    "probe",
-]
+if TYPE_CHECKING:
+    from hindcheck.probe.assertion import assert_no_lookahead as assert_no_lookahead
+    from hindcheck.probe.engine import probe as probe
+    from hindcheck.probe.function import Pipeline as Pipeline
+    from hindcheck.probe.interpreter import keeping_imports as keeping_imports
+    from hindcheck.probe.result import Leak as Leak
+    from hindcheck.probe.result import ProbeResult as ProbeResult
+    from hindcheck.probe.runner import Rerunnable as Rerunnable
+    from hindcheck.probe.script import Script as Script
 
-
-def assert_no_lookahead(
-    pipeline: Rerunnable | Callable[[Any], Any], data: Any = None, **options: Any
-) -> ProbeResult:
-    """Raise AssertionError if the pipeline looks ahead, and AuditError if that cannot be told.
-
-    Give it a `Pipeline` or a `Script`, or a function and its data. The options are those of
-    `probe` and, with a function, those of `Pipeline`. A forecast that changes only when the later
-    rows are removed gives a `UserWarning`.
-    """
-    __tracebackhide__ = True
-    if callable(pipeline):
-        names = {each.name for each in fields(Pipeline)} & options.keys()
-        own = {name: options.pop(name) for name in names}
-        pipeline = Pipeline(pipeline, data, **own)
-    if not isinstance(pipeline, Pipeline | Script):
-        raise AuditError(
-            f"assert_no_lookahead() takes a function, a Pipeline or a Script, not a "
-            f"{type(pipeline).__name__}: to judge a model, call backtest(model, data)."
-        )
-    result = probe(pipeline, **options)
-    if result.status is Status.FAIL:
-        raise AssertionError(str(result))
-    if result.status is Status.WARN:
-        warnings.warn(str(result), stacklevel=2)
-    elif result.status is not Status.PASS:
-        raise AuditError(str(result))
-    return result
+# Names load on first use: a verdict that is reused needs only `options` and `result`.
+_HOMES = {
+    "Leak": "result",
+    "Pipeline": "function",
+    "ProbeResult": "result",
+    "Rerunnable": "runner",
+    "Script": "script",
+    "assert_no_lookahead": "assertion",
+    "keeping_imports": "interpreter",
+    "probe": "engine",
+}
+__all__ = list(_HOMES)
+__getattr__ = on_first_use(__name__, _HOMES)

@@ -7,7 +7,7 @@ from textwrap import shorten
 from hindcheck._util.errors import AuditError
 from hindcheck._util.notebooks import as_python, parse_notebook
 from hindcheck._util.text import decode
-from hindcheck.probe.data.sources import shown
+from hindcheck._util.wording import shown
 from hindcheck.probe.inside.records import Skipped
 from hindcheck.probe.result import location_of
 

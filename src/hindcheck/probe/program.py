@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from hindcheck._util.errors import AuditError
+from hindcheck._util.wording import shown
 from hindcheck.probe import crashes, notebook
 from hindcheck.probe.data.files import read_columns
-from hindcheck.probe.data.sources import Sources, shown
+from hindcheck.probe.data.sources import Sources
 from hindcheck.probe.footprints import GATHERED
 from hindcheck.probe.inside.isolation.boundary import Event, Log
 from hindcheck.probe.inside.records import (

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hindcheck._util.wording import shown
 from hindcheck.core.findings import Finding, Location, Status
 from hindcheck.probe.blame.causes import Cause
-from hindcheck.probe.blame.plugs import Plug
-from hindcheck.probe.data.sources import shown
 from hindcheck.probe.inside.records import CELL, EMBEDDED
+
+if TYPE_CHECKING:
+    from hindcheck.probe.blame.plugs import Plug
 
 RULE = "lookahead"
 
@@ -36,7 +39,7 @@ class Leak:
     cause: Cause = Cause.UNKNOWN
     summary: str = "forecasts change with later data"
     """What kind of leak it is, in a few words."""
-    plug: Plug | None = field(default=None, repr=False)
+    plug: "Plug | None" = field(default=None, repr=False)
     """What stops it, for `blame.plugs.plugged`. None if no experiment found that."""
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from hindcheck._util.errors import AuditError
 from hindcheck._util.options import flag, key
+from hindcheck._util.wording import shown
 from hindcheck.probe import notebook, stages
 from hindcheck.probe.data.files import read_columns
-from hindcheck.probe.data.sources import shown
 from hindcheck.probe.inside.isolation.boundary import Access
 from hindcheck.probe.inside.records import (
     NO_FILE,

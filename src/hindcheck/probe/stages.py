@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hindcheck._util.wording import listing
-from hindcheck.probe.data.sources import shown
+from hindcheck._util.wording import listing, shown
 from hindcheck.probe.inside import records
 from hindcheck.probe.inside.isolation.boundary import Log
 from hindcheck.probe.inside.records import CapturePoint, Captures, Job, Report

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hindcheck import stats
 from hindcheck._util import wording
@@ -131,5 +131,7 @@ def _p_value(origins: OriginGroups, hits: Floats, nominal: float, independent: i
     _, _, (clustered,) = origins.test(hits - nominal)
     rows = max(independent, len(hits) // int(origins.overlap[0]))
     seen = round(float(hits.mean()) * rows)
-    tail = min(special.bdtr(seen, rows, nominal), special.bdtrc(seen - 1, rows, nominal))
+    tail = min(
+        scipy.special.bdtr(seen, rows, nominal), scipy.special.bdtrc(seen - 1, rows, nominal)
+    )
     return float(np.fmax(clustered, min(1, 2 * tail)))

@@ -1,8 +1,8 @@
 """Is a forecast better than anyone can be?"""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import special
 
 from hindcheck import stats
 from hindcheck._util import wording
@@ -273,4 +273,6 @@ def _beyond_anyone(scored: Scored, hits: float, outcomes: Floats) -> bool:
     ):
         return False
     origins = scored.pooled.independent_origins
-    return bool(special.bdtrc(round(hits * origins) - 1, origins, BEST_HONEST) < BEYOND_CHANCE)
+    return bool(
+        scipy.special.bdtrc(round(hits * origins) - 1, origins, BEST_HONEST) < BEYOND_CHANCE
+    )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from hindcheck import stats
 from hindcheck._util.arrays import Floats, Ints, evenly, ranks, residuals
@@ -80,7 +80,7 @@ def phase_shift(scored: Scored) -> PhaseShift | None:
     ):
         return None
     gains = np.bincount(ranks(place // season)[0], errors(0) - errors(best))
-    if special.bdtrc(np.count_nonzero(gains > 0) - 1, len(gains), EVEN_ODDS) > BEYOND_CHANCE:
+    if scipy.special.bdtrc(np.count_nonzero(gains > 0) - 1, len(gains), EVEN_ODDS) > BEYOND_CHANCE:
         return None
     return PhaseShift(sample.names[series], best, season, realigned, baseline_mae)
 

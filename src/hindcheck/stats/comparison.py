@@ -9,8 +9,8 @@ from functools import cache, partial
 from typing import Literal
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import fft, special
 
 from hindcheck._util.arrays import Floats, Ints, floats, ratio
 from hindcheck._util.grouping import Runs
@@ -41,13 +41,13 @@ class MeanTest:
     @property
     def p_value(self) -> Floats:
         """Two-sided."""
-        return floats(2 * special.stdtr(self.df, -np.abs(self.statistic)))
+        return floats(2 * scipy.special.stdtr(self.df, -np.abs(self.statistic)))
 
     @property
     def margin(self) -> Floats:
         """Half the width of the 95% interval around the mean."""
         dfs, which = np.unique(self.df, return_inverse=True)  # few, and the quantile is slow
-        quantile = special.stdtrit(dfs, 0.975)[which].reshape(np.shape(self.df))
+        quantile = scipy.special.stdtrit(dfs, 0.975)[which].reshape(np.shape(self.df))
         return floats(quantile * self.standard_error)
 
 
@@ -109,7 +109,7 @@ def _ewc(values: Floats, runs: Runs, horizons: Ints) -> MeanTest:
 def _slowest_waves(values: Floats, count: int, waves: Callable[[int, int], Floats]) -> Floats:
     """The first non-constant coefficients of the orthonormal DCT-II."""
     if WAVES_A_SERIES * len(values) < count:
-        return floats(fft.dct(values, norm="ortho")[:, 1 : count + 1])
+        return floats(scipy.fft.dct(values, norm="ortho")[:, 1 : count + 1])
     return floats(values @ waves(values.shape[1], count))
 
 

@@ -1,6 +1,7 @@
 """How one series moves with another some rows earlier."""
 
 import numpy as np
+import scipy
 
 from hindcheck._util.arrays import Floats, floats
 
@@ -11,8 +12,6 @@ def lag_correlations(left: Floats, right: Floats, reach: int) -> Floats:
     At index `k`, `left` is paired with `right` from `k` rows earlier. A negative index pairs it
     with later rows. The sums are divided by the whole length, so distant lags shrink towards zero.
     """
-    from scipy import fft
-
-    size = fft.next_fast_len(max(len(left), reach + 1) + reach, real=True)
-    sums = fft.irfft(fft.rfft(left, size) * fft.rfft(right, size).conj(), size)
+    size = scipy.fft.next_fast_len(max(len(left), reach + 1) + reach, real=True)
+    sums = scipy.fft.irfft(scipy.fft.rfft(left, size) * scipy.fft.rfft(right, size).conj(), size)
     return floats(np.concatenate([sums[: reach + 1], sums[size - reach :]]) / max(1, len(left)))

@@ -4,8 +4,8 @@ A gain is a fall in mean loss, in the units of the loss differential.
 """
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from hindcheck._util.arrays import Floats, floats, ratio
 from hindcheck.stats.comparison import MeanTest
@@ -28,5 +28,5 @@ def power(test: MeanTest, gain: ArrayLike, comparisons: int = 1) -> Floats:
     Takes the result of `diebold_mariano`, whose standard error is taken to be the true one.
     `comparisons` is the size of Holm's family, in which this is the only real difference.
     """
-    critical = special.stdtrit(test.df, 1 - _LEVEL / (2 * comparisons))
-    return floats(1 - special.nctdtr(test.df, ratio(gain, test.standard_error), critical))
+    critical = scipy.special.stdtrit(test.df, 1 - _LEVEL / (2 * comparisons))
+    return floats(1 - scipy.special.nctdtr(test.df, ratio(gain, test.standard_error), critical))

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from hindcheck._util.arrays import Floats, floats, ratio
 
@@ -63,12 +63,12 @@ def deflated_sharpe(
     per_period, periods = sharpe(values, 1).ratio, len(values) - 1
     best = 0.0  # of that many standard normal values
     if variants > 1:
-        quantiles = special.ndtri(1 - 1 / (variants * np.exp([0, 1])))
+        quantiles = scipy.special.ndtri(1 - 1 / (variants * np.exp([0, 1])))
         best = float(quantiles @ [1 - np.euler_gamma, np.euler_gamma])
     by_luck, annual = best / np.sqrt(periods), np.sqrt(periods_per_year)
     scaled = (values - values.mean()) / values.std()
     skew, kurtosis = np.mean(scaled**3), np.mean(scaled**4)
     variance = (1 - skew * per_period + (kurtosis - 1) / 4 * per_period**2) / periods
-    p_value = special.ndtr(ratio(by_luck - per_period, np.sqrt(max(variance, 0))))
+    p_value = scipy.special.ndtr(ratio(by_luck - per_period, np.sqrt(max(variance, 0))))
     deflated = (per_period - by_luck) * annual
     return DeflatedSharpe(float(deflated), float(by_luck * annual), float(p_value))

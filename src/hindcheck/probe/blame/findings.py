@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hindcheck._util.wording import count
+from hindcheck._util.wording import count, shown
 from hindcheck.core.findings import Finding, Location, Status
 from hindcheck.probe.blame.advice import Advice, advice_for
 from hindcheck.probe.blame.carriers import Carriers
@@ -17,7 +17,6 @@ from hindcheck.probe.blame.locate import Culprit
 from hindcheck.probe.blame.plugs import Plug
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.history import InputHistory
-from hindcheck.probe.data.sources import shown
 from hindcheck.probe.data.times import distinct
 from hindcheck.probe.forecasts.periods import EARLY_SHARE
 from hindcheck.probe.inside.records import CapturePoint, Site

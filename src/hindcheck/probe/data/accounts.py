@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hindcheck._util.errors import AuditError
-from hindcheck._util.wording import listing
+from hindcheck._util.wording import listing, shown
 from hindcheck.probe.data.formats import nested
 from hindcheck.probe.data.history import InputHistory
-from hindcheck.probe.data.inventory import Inventory, shown
+from hindcheck.probe.data.inventory import Inventory
 from hindcheck.probe.data.layouts import FEWEST_TIMES, MOST_APART, Stored
 from hindcheck.probe.data.lookups import why_not_timeless
 from hindcheck.probe.data.relations import dated_by_key

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hindcheck._util.errors import AuditError
+from hindcheck._util.wording import shown
 from hindcheck.probe.data import roles
 from hindcheck.probe.data.declared import Declared
 from hindcheck.probe.data.formats import nested, open_file, start_of
@@ -141,12 +142,6 @@ class Inventory:
                 self.settings = [name for name in self.settings if name not in names]
                 path = os.path.realpath(names[0])
                 self._cannot(str(folder), path, "its many files of text are no table.")
-
-
-def shown(path: str | Path) -> str:
-    """A path as the user would type it from here."""
-    relative = os.path.relpath(path)
-    return str(path) if relative.startswith("../..") else relative
 
 
 def _is_table(path: str) -> bool:

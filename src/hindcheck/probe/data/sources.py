@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from hindcheck._util.wording import listing
+from hindcheck._util.wording import listing, shown
 from hindcheck.probe.data.accounts import Accounts
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.declared import Declared
 from hindcheck.probe.data.formats.edits import Edit
 from hindcheck.probe.data.history import InputHistory
-from hindcheck.probe.data.inventory import Inventory, shown
+from hindcheck.probe.data.inventory import Inventory
 from hindcheck.probe.inside.isolation.database_files import JOURNALS
 from hindcheck.probe.inside.records import Report
 from hindcheck.probe.options import Order

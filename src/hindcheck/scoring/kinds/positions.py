@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
-from scipy import special
+import scipy
 
 from hindcheck._util.arrays import Floats, share
 from hindcheck.core.forecasts import Forecasts, Sample
@@ -96,5 +96,5 @@ def knows_its_bar(model: Forecasts) -> Foresight | None:
         return None
     # Markets move together, so the turns of one date count as one.
     dates = len(np.unique(sample.target[rows]))
-    by_luck = special.bdtrc(round(right * dates) - 1, dates, BEST_HONEST_TIMING)
+    by_luck = scipy.special.bdtrc(round(right * dates) - 1, dates, BEST_HONEST_TIMING)
     return Foresight(len(rows), right) if by_luck < BEYOND_CHANCE else None
