@@ -116,15 +116,6 @@ print((ups == (s.rolling(3).mean() > s).values[100:-1]).mean())
     assert_status(check(code), Status.PASS, "1-step change in Close")
 
 
-def test_the_best_of_a_search_on_the_test_rows_is_no_pass_though_it_is_only_shown(check):
-    code = """
-def smoothed(a): return s.ewm(alpha=a).mean().shift().values[-60:]
-best = min(np.arange(0.02, 1, 0.02), key=lambda a: abs(close[-60:] - smoothed(a)).mean())
-shown = (smoothed(best) + smoothed(best / 2)) / 2
-"""
-    assert_status(check(code, max_runs=8), Status.ERROR, "shown depends on later data")
-
-
 def test_a_last_fit_on_all_rows_may_be_saved(check):
     code = """
 from sklearn.linear_model import Ridge

@@ -37,9 +37,9 @@ print(mean_absolute_error(test.y, pred))
 def found(project):
     """The result of a short probe, and the strategies that it tested."""
 
-    def run(code, **options):
+    def run(code, max_runs=6, **options):
         (project / "train.py").write_text(READ + textwrap.dedent(code))
-        settings = {"max_runs": 6, "workers": 1, "locate": False}
+        settings = {"max_runs": max_runs, "workers": 1, "locate": False}
         with probing(Script("train.py", **options), **settings) as (result, runner):
             return result.finding, runner.strategies.found if runner else []
 
@@ -91,6 +91,21 @@ def test_the_same_product_is_a_strategy_if_nothing_uses_it(found):
     earned = "print((r * np.sign(c - c.rolling(9).mean())).cumsum())"
     finding, _ = found(MODEL.replace("FEATURE", "r.shift()") + earned)
     assert finding.status == "fail"
+
+
+@pytest.mark.parametrize(("lag", "status"), [(1, "pass"), (-1, "error")])
+def test_a_formula_beside_a_strategy_is_tested_unless_it_is_of_the_earnings(found, lag, status):
+    finding, _ = found(
+        f"""
+        equity = (1 + np.sign(r.shift(2)) * r).cumprod()
+        print(((equity - equity.cummax()) ** 2).mean())
+        turnover = np.sqrt(df.Volume * c * df.High)
+        print(abs(turnover - turnover.rolling(3).mean().shift({lag}))[-60:-2].mean())
+        """,
+        max_runs=12,
+    )
+    assert finding.status == status, finding.message
+    assert ("turnover" in finding.message) == (status == "error")
 
 
 EXIT_BY_THE_LOW = """

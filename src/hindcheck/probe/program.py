@@ -147,11 +147,12 @@ class Program:
         altered: Callable[[Path], tuple[Mapping[str, str], Mapping[str, Any]]] | None = None,
         tracing: Tracing | None = None,
         is_first: bool = False,
-        also: Collection[CapturePoint] = (),
+        only: Collection[CapturePoint] | None = None,
+        garbled: Collection[tuple[str, ...]] = (),
     ) -> Report:
         """Run it once. `altered` writes other data in a folder, and gives the files and cells.
 
-        The values at `also` are captured beside the forecasts. Raises `RunFailed`.
+        `only` and `garbled` stand in for the job's `wanted` and `garbled`. Raises `RunFailed`.
         """
         with self.interpreter.folder() as folder:
             copies, cells = altered(folder) if altered else ({}, {})
@@ -160,8 +161,8 @@ class Program:
             job = replace(self.job, files=files, cells=cells, tracing=tracing, access=access)
             if self.options.reuse:
                 job = replace(job, reuse=Reuse.within(access, not altered))
-            if also:
-                job = replace(job, wanted=frozenset({*(job.wanted or ()), *also}))
+            if only is not None:
+                job = replace(job, wanted=frozenset(only), garbled=frozenset(garbled))
             timeout = self.timeout * _TRACING_SLOWDOWN if tracing else self.timeout
             outcome: Report | RunFailed
             try:
@@ -173,7 +174,7 @@ class Program:
                 self.contacts.events += events
                 self.notes += _not_reused(events)
             if (folder / REDO).exists():
-                return self.report(altered, tracing, is_first, also)
+                return self.report(altered, tracing, is_first, only, garbled)
             if self._footprints:
                 sees_all_opens = isinstance(outcome, RunFailed) or outcome.kernel.seccomp
                 self._footprints.add(folder, job, events, sees_all_opens)

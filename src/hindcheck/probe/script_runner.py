@@ -1,6 +1,6 @@
 """Work out a program's data and forecasts from its first run, and read them from the others."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -12,12 +12,15 @@ from hindcheck.probe import crashes, notebook, stages
 from hindcheck.probe.comparison import compare
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.sources import Sources
+from hindcheck.probe.forecasts.candidates import Candidate
+from hindcheck.probe.forecasts.choices import Choice, told_apart
 from hindcheck.probe.forecasts.discovery import Discovery
 from hindcheck.probe.forecasts.handed_on import CaptureDates, dates_of_scored, with_dates
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.forecasts.origins import OriginFinder
-from hindcheck.probe.forecasts.placing import Placer, TimedOutput
+from hindcheck.probe.forecasts.placing import Placer, TimedOutput, doubted
 from hindcheck.probe.forecasts.roles import Roles
+from hindcheck.probe.forecasts.searches import model_choices
 from hindcheck.probe.forecasts.stated import LabelShifts, Predictions
 from hindcheck.probe.forecasts.timing import OutputTiming, UndatedError
 from hindcheck.probe.forecasts.unscored import Unscored
@@ -34,6 +37,7 @@ from hindcheck.probe.program import Program
 from hindcheck.probe.result import location_of
 from hindcheck.probe.runner import Run, RunFailed
 from hindcheck.probe.strategies.selection import Site, Strategies, find_strategies, without_trades
+from hindcheck.probe.strategies.strategy import Strategy
 
 _OVERLOOKED = (
     "The forecasts that could be probed show no leak, but the program also scores {}, which could "
@@ -135,48 +139,51 @@ class ScriptRunner:
             raise
         outputs = {each.name: each.read(report.captures, self.history) for each in self.chosen}
         outputs |= self.strategies.read(report.captures, alteration)
-        if not any(outputs.values()):
+        if outputs and not any(outputs.values()):
             raise RunFailed(f"it did not make {listing(list(outputs))}")
+        outputs |= {each.name: each.read(report.captures) for each in self.choices}
         return Run({name: output for name, output in outputs.items() if output}, report.trace)
 
     def handed_on_with(self, alteration: Alteration) -> Mapping[str, Columns]:
         points = {CapturePoint("file", path, ()) for path in self.handed_on}
-        return stages.tables_among(self.handed_on, self._report(alteration, also=points).captures)
+        report = self._report(alteration, only=points.union(self.program.job.wanted or ()))
+        return stages.tables_among(self.handed_on, report.captures)
 
     def _find_outputs(self, report: Report) -> None:
-        """Its forecasts and its strategies, of which it must have some."""
+        """Its forecasts, its strategies and its choices among them. It must have some."""
         self.dates: CaptureDates = {}
-        self.strategies = Strategies()
-        discovery = self._discovery(replace(report, captures=without_trades(report.captures)))
-        if self.script.forecast or self.is_function:
-            found = models = discovery.chosen(self.script.forecast)
+        self.strategies, self.choices, figures = Strategies(), list[Choice](), list[Candidate]()
+        captures = report.captures
+        discovery = self._discovery(replace(report, captures=without_trades(captures)))
+        if self.script.forecast:
+            found = discovery.chosen(self.script.forecast)
         else:
-            found = discovery.scored()
-            if not found and any(point.kind == "predicted" for point, _ in report.captures):
-                with suppress(AuditError):  # It may trade on them, and keep none.
-                    found = discovery.others()
-            models = list(filter(discovery.is_of_a_model, found))
-        if not self.script.forecast:
-            self._choose(models)
-            self._find_strategies(report.captures)
-        if self.strategies.found:
-            found = models
-        else:
-            self.program.job = replace(self.program.job, wanted=None)  # The search goes on.
-            found = found or discovery.others()
-            self._choose(found)
-        self._note_the_rest(report, discovery, found)
+            found = self._models(discovery)
+            self.strategies = self._strategies(captures, found)
+            if self.strategies.found and not self.is_function:
+                found, figures = self._beside_strategies(discovery, found)
+            elif not self.is_function:
+                found = discovery.scored or discovery.others
+            until = self.strategies.end(self.history.last)
+            searches = list(model_choices(found, captures, discovery.placer, until))
+            scores = (each.by_score(captures) for each in searches)
+            self.choices = told_apart([*self.strategies.choices, *searches, *scores])
+        if not (found or self.strategies.found or self.choices):
+            raise discovery.refusal()
+        self._settle_on(found)
+        self._note_the_rest(report, discovery, found, figures)
 
-    def _choose(self, found: Sequence[TimedOutput]) -> None:
-        self.chosen = [each.candidate for each in found]
-        self.control = Run({each.name: each.output for each in found})
-        self.timings: Mapping[str, OutputTiming] = {each.name: each.timing for each in found}
-        sheets = (sheet for each in self.chosen for sheet in (each.forecast, each.actual))
-        wanted = frozenset(each.point for each in sheets if each)
-        self.program.job = replace(self.program.job, wanted=wanted)
+    def _models(self, discovery: Discovery) -> list[TimedOutput]:
+        """The forecasts that are surely no figures of a strategy."""
+        if self.is_function:
+            return discovery.chosen(())
+        found = discovery.scored
+        if not found and any(point.kind == "predicted" for point, _ in discovery.placer.captures):
+            found = discovery.others  # It may trade on them, and score none.
+        return list(filter(discovery.is_of_a_model, found))
 
-    def _find_strategies(self, captures: Captures) -> None:
-        job, forecasts = self.program.job, self.control.outputs
+    def _strategies(self, captures: Captures, models: Sequence[TimedOutput]) -> Strategies:
+        own = _points_of(each.candidate for each in models)
 
         def rerun(
             alteration: Alteration | None,
@@ -184,27 +191,47 @@ class ScriptRunner:
             garbled: Collection[Site] = (),
         ) -> Captures:
             self.program.runs += 1
-            self.program.job = replace(
-                job, wanted=job.wanted or frozenset(), garbled=frozenset(garbled)
-            )
-            return self._report(alteration, also=points).captures
+            return self._report(alteration, only={*own, *points}, garbled=garbled).captures
 
         def forecasts_differ(captures: Captures) -> bool:
-            pairs = ((forecasts[e.name], e.read(captures, self.history)) for e in self.chosen)
+            pairs = ((e.output, e.candidate.read(captures, self.history)) for e in models)
             return any(new is not None and old.changed_in(new).any() for old, new in pairs)
 
-        differ = forecasts_differ if forecasts else None
+        differ = forecasts_differ if models else None
         found = find_strategies(captures, self.history, rerun, differ, self.script.stops)
-        self.strategies = found
-        self.program.job = replace(job, wanted=found.points.union(job.wanted or ()))
-        self.control = Run({**forecasts, **{each.name: each.output for each in found.found}})
-        timings = dict(self.timings)
-        for each in self.chosen if found.found else ():
-            if not each.scored:  # The positions show whether its dates are origins.
-                timings[each.name] = replace(timings[each.name], origins_if_dated_by_target=None)
-        self.timings = {**timings, **{each.name: each.timing for each in found.found}}
         self.inferred += found.notes
         self.obstacles += found.obstacles
+        return found
+
+    def _beside_strategies(
+        self, discovery: Discovery, models: Sequence[TimedOutput]
+    ) -> tuple[list[TimedOutput], list[Candidate]]:
+        """The forecasts to test, and the formulas that change when the earnings are garbled."""
+        formulas, figures = discovery.formulas_besides(models), []
+        if formulas:
+            self.program.runs += 1
+            garbled = {point.texts for point in self.strategies.points}
+            with suppress(RunFailed):
+                captures = self._report(None, only=_points_of(formulas), garbled=garbled).captures
+                figures = [each for each in formulas if discovery.differs_in(each, captures)]
+        discovery.placer.skipped |= dict.fromkeys(figures, "computed from what a strategy earns")
+        rest = set(formulas).difference(figures)
+        return [*models, *(doubted(e) for e in discovery.scored if e.candidate in rest)], figures
+
+    def _settle_on(self, found: Sequence[TimedOutput]) -> None:
+        """From here on, a run captures only what is tested."""
+        self.chosen = [each.candidate for each in found]
+        tested: list[TimedOutput | Strategy | Choice] = [*found, *self.strategies.found]
+        tested += self.choices
+        self.control = Run({each.name: each.output for each in tested})
+        timings = {each.name: each.timing for each in tested}
+        for each in self.chosen if self.strategies.found else ():
+            if not each.scored:  # The positions show whether its dates are origins.
+                timings[each.name] = replace(timings[each.name], origins_if_dated_by_target=None)
+        self.timings: Mapping[str, OutputTiming] = timings
+        picks = (each.key[0] for each in self.choices)
+        wanted = frozenset({*_points_of(self.chosen), *self.strategies.points, *picks})
+        self.program.job = replace(self.program.job, wanted=wanted)
 
     def _discovery(self, report: Report) -> Discovery:
         script, captures = self.script, report.captures
@@ -233,10 +260,14 @@ class ScriptRunner:
         return Discovery(placer, Unscored(captures, roles, self.handed_on, script.actual))
 
     def _note_the_rest(
-        self, report: Report, discovery: Discovery, found: Sequence[TimedOutput]
+        self,
+        report: Report,
+        discovery: Discovery,
+        found: Sequence[TimedOutput],
+        figures: Collection[Candidate],
     ) -> None:
         """What was left out, and whether that bars a pass."""
-        if overlooked := discovery.overlooked(found, bool(self.strategies.found)):
+        if overlooked := discovery.overlooked(found, figures):
             self.obstacles.append(_OVERLOOKED.format(listing(overlooked)))
         for point, text in {each.forecast.point: each.text for each in self.chosen}.items():
             if calls := report.dropped.get((point, "too many")):
@@ -246,15 +277,21 @@ class ScriptRunner:
                 self.inferred.append(f"Not probed: {times} of {text} on the same actuals")
         if report.unwatched and not self.script.forecast:
             self.obstacles.append(_UNWATCHED.format(location_of(*report.unwatched[0])))
-        if found and (skipped := discovery.placer.reasons(found)):
+        if (found or figures) and (skipped := discovery.placer.reasons(found)):
             self.inferred.append(f"Not probed: {listing(skipped)}")
 
     def _report(
         self,
         alteration: Alteration | None,
         tracing: Tracing | None = None,
-        also: Collection[CapturePoint] = (),
+        only: Collection[CapturePoint] | None = None,
+        garbled: Collection[Site] = (),
     ) -> Report:
         altered = partial(self.sources.altered, alteration) if alteration else None
-        report = self.program.report(altered, tracing, also=also)
+        report = self.program.report(altered, tracing, only=only, garbled=garbled)
         return replace(report, captures=with_dates(report.captures, self.dates))
+
+
+def _points_of(candidates: Iterable[Candidate]) -> set[CapturePoint]:
+    sheets = (sheet for each in candidates for sheet in (each.forecast, each.actual))
+    return {each.point for each in sheets if each}

@@ -4,8 +4,9 @@ All that it scores is tested. Failing that, it is what it writes, plots or leave
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from hindcheck.probe.forecasts.scored import BASELINE, scored_pairs
 from hindcheck.probe.forecasts.stated import rounds_to
 from hindcheck.probe.forecasts.timing import UndatedError
 from hindcheck.probe.forecasts.unscored import Unscored
+from hindcheck.probe.inside.records import Captures
 
 _MOST_LISTED = 12  # candidates in a message, which has to be read
 _FAR_MORE = 1.5  # times the rows of the test set, which only training rows are
@@ -45,6 +47,7 @@ class Discovery:
         )
         return _numbered([self._chosen(value) for value in values])
 
+    @cached_property
     def scored(self) -> list[TimedOutput]:
         """The models that the program scores, and any others that go with them."""
         sure = []
@@ -60,8 +63,9 @@ class Discovery:
         found = self.placer.held_out(found)
         return _numbered([*found, *self._behind_classes(found)])
 
+    @cached_property
     def others(self) -> list[TimedOutput]:
-        """For a program that scores no model. Raises `AuditError` if it has no forecasts."""
+        """For a program that scores no model."""
         unsure = [each for each in self.placer.reserves if not each.is_sure]
         ways = [
             self.unscored.files,
@@ -80,16 +84,17 @@ class Discovery:
         if len(late) == 1 and not self.overlooked([]):
             return late
         found = [doubted(each) for each in late or doubtful]
-        if found := found or distinct(
-            self.placer.held_out(list(self.placer.placed(self.placer.reserves)))
-        ):
-            return _numbered(found)
+        reserves = self.placer.placed(self.placer.reserves)
+        return _numbered(found or distinct(self.placer.held_out(list(reserves))))
+
+    def refusal(self) -> AuditError:
+        """Why there are no forecasts."""
         if not self.placer.skipped:
-            raise AuditError(
+            return AuditError(
                 "Found no forecasts: nothing was scored, predicted, or left beside a stretch of "
                 "the data. Name them with --forecast EXPR."
             )
-        raise AuditError(
+        return AuditError(
             "Cannot tell which are the forecasts. Name them with --forecast EXPR, and if they have "
             "no dates, their actuals with --actual EXPR. "
             f"Candidates: {listing(self.placer.reasons([]), _MOST_LISTED)}."
@@ -103,10 +108,30 @@ class Discovery:
         is_error = scoring == "formula" and timed.timing.actuals is not None
         return timed.candidate.scored and (is_error or scoring in ("backtest", "measure"))
 
-    def overlooked(self, found: Sequence[TimedOutput], trades: bool = False) -> list[str]:
+    def formulas_besides(self, models: Sequence[TimedOutput]) -> list[Candidate]:
+        """The other hand-written scores, placed in time or not. Some are a strategy's figures."""
+        known = {each.candidate.forecast for each in models}
+        placed = (each.candidate for each in self.scored if each.candidate.scored)
+        return [
+            each
+            for each in (*placed, *(candidate for candidate, _ in self.placer.unplaced))
+            if each.forecast not in known and self.placer.capture_of(each).scoring == "formula"
+        ]
+
+    def differs_in(self, candidate: Candidate, captures: Captures) -> bool:
+        """Whether another run has other values on either side of a score."""
+        old = self.placer.read(candidate, self.placer.captures)
+        if (new := candidate.read(captures, self.placer.finder.history)) is None:
+            return True
+        moved = old.actuals_changed_in(new)
+        return bool(old.changed_in(new).any() or moved is None or moved.any())
+
+    def overlooked(
+        self, found: Sequence[TimedOutput], figures: Collection[Candidate] = ()
+    ) -> list[str]:
         """The scored forecasts that could not be placed in time, and are not training rows.
 
-        In a program that `trades`, a formula is taken for one of the strategy's figures.
+        `figures` are those that turned out to be a strategy's.
         """
         most = _FAR_MORE * max((len(each.output.values) for each in found), default=np.inf)
         shapes = {shape_of(each.output) for each in found}
@@ -116,7 +141,7 @@ class Discovery:
             if FEWEST_ROWS <= len(output.values) / len(candidate.forecast.calls) < most
             and np.nanstd(output.values) > 0
             and shape_of(output) not in shapes
-            and not (trades and self.placer.capture_of(candidate).scoring == "formula")
+            and candidate not in figures
         )
         return list(dict.fromkeys(names))
 

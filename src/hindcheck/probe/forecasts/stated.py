@@ -32,6 +32,8 @@ class Made(NamedTuple):
     """A model's output. The `lead` is there if its library tells it."""
 
     lead: Lead | None
+    model: str = ""
+    """Its class, if that is known."""
 
 
 class Predictions:
@@ -39,7 +41,7 @@ class Predictions:
 
     def __init__(self, captures: Captures) -> None:
         self._made = [
-            (column.astype(float), capture.lead)
+            (column.astype(float), Made(capture.lead, capture.model))
             for (point, _), capture in captures.items()
             if point.kind == "predicted" or capture.scoring == "backtest"
             for column in capture.sheets[-1]["columns"].values()
@@ -50,40 +52,46 @@ class Predictions:
         """As one whole call, as the classes that one was rounded to, or else row by row."""
         for key in _keys(values):
             if key in self._by_key:
-                return Made(self._by_key[key])
-        known, (made, ahead) = np.isfinite(values), self._by_value
+                return self._by_key[key]
+        known, (made, ahead, calls) = np.isfinite(values), self._by_value
         if known.sum() < _FEWEST_ROWS or not len(made):
             return None
         if is_discrete(values):
             alike = self._by_length.get(len(values), ())[-_MOST_ROUNDED:]
-            return next((Made(lead) for each, lead in alike if rounds_to(each, values)), None)
+            return next((call for each, call in alike if rounds_to(each, values)), None)
         places = np.searchsorted(made, values.astype(np.float32)).clip(max=len(made) - 1)
         if not np.array_equal(made[places][known], values[known].astype(np.float32)):
             return None
         steps = np.where(known, ahead[places], 1)
-        return Made(Lead(steps) if steps.min() > 0 else None)
+        models = {self._made[call][1].model for call in np.unique(calls[places][known])}
+        return Made(Lead(steps) if steps.min() > 0 else None, min(models) * (len(models) == 1))
 
     @cached_property
-    def _by_key(self) -> dict[Hashable, Lead | None]:
+    def _by_key(self) -> dict[Hashable, Made]:
         """Of two calls with one result, the one that claims less counts."""
-        by_reach = sorted(self._made, key=lambda each: -each[1].ahead.sum() if each[1] else 0)
-        return {key: lead for values, lead in by_reach for key in _keys(values)}
+
+        def reach(made: Made) -> int:
+            return made.lead.ahead.sum() if made.lead else 0
+
+        by_reach = sorted(self._made, key=lambda each: -reach(each[1]))
+        return {key: made for values, made in by_reach for key in _keys(values)}
 
     @cached_property
-    def _by_length(self) -> dict[int, list[tuple[Floats, Lead | None]]]:
+    def _by_length(self) -> dict[int, list[tuple[Floats, Made]]]:
         found = defaultdict(list)
         for each in self._made:
             found[len(each[0])].append(each)
         return found
 
     @cached_property
-    def _by_value(self) -> tuple[NDArray[np.float32], Ints]:
-        """In order, each with its steps ahead, or 0. Of equal values, the nearest comes first."""
+    def _by_value(self) -> tuple[NDArray[np.float32], Ints, Ints]:
+        """In order, with the steps ahead (or 0) and the call of each. The nearest comes first."""
         values = np.concatenate([[], *(each for each, _ in self._made)]).astype(np.float32)
-        leads = (lead.ahead if lead else np.zeros(len(each)) for each, lead in self._made)
+        leads = (lead.ahead if lead else np.zeros(len(each)) for each, (lead, _) in self._made)
         ahead = np.concatenate([[], *leads]).astype(int)
+        calls = np.repeat(np.arange(len(self._made)), [len(each) for each, _ in self._made])
         order = np.lexsort((ahead, values))
-        return values[order], ahead[order]
+        return values[order], ahead[order], calls[order]
 
 
 def rounds_to(numbers: Floats, classes: Floats) -> bool:

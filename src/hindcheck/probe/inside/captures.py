@@ -11,6 +11,7 @@ import numpy as np
 
 from .flow import Flow, Span
 from .parts import part_summed
+from .picks import variant
 from .places import is_users, user_stack
 from .records import Capture, CaptureKind, CapturePoint, Captures, Dropped, Lead, Scoring, Site
 from .sheets import Sheet, is_pandas, joined_sheets, rows_of, to_sheet
@@ -18,7 +19,7 @@ from .sheets import Sheet, is_pandas, joined_sheets, rows_of, to_sheet
 # These bound the memory and time of a run. What they leave out is counted in `Recorder.dropped`.
 _MOST_CALLS = 5000  # of one place
 _MOST_CELLS_A_PLACE = 50_000_000
-_MOST_REPEATS = 200  # of one place with the same actuals, as in a search or a training loop
+MOST_REPEATS = 200  # of one place with the same actuals, as in a search or a training loop
 # A larger dict or table is not looked into for values that nothing scores.
 _MOST_ENTRIES, _MOST_CELLS = 100, 5_000_000
 _ROWS_OF_A_STEP = 4  # calls on this many rows or fewer are steps of one loop, and are joined
@@ -56,7 +57,13 @@ class Recorder:
         return self._is_wanted(_here(kind, texts))
 
     def scored(
-        self, texts: Sequence[str], one: Any, other: Any, how: Scoring, lead: Lead | None = None
+        self,
+        texts: Sequence[str],
+        one: Any,
+        other: Any,
+        how: Scoring,
+        lead: Lead | None = None,
+        model: str = "",
     ) -> None:
         """Note two values that are compared, if they are as long as each other."""
         point = _here("metric", texts)
@@ -65,7 +72,8 @@ class Recorder:
         if any(getattr(each, "requires_grad", False) is True for each in (one, other)):
             self._losses.append((point, [each.detach() for each in (one, other)]))
         else:
-            self._pair(point, (one, other), Capture(texts, [], how, lead))
+            capture = Capture(texts, [], how, lead, model=model, variant=variant())
+            self._pair(point, (one, other), capture)
 
     def formula(
         self, place: Span, texts: Sequence[str], one: Any, other: Any, how: Scoring
@@ -86,11 +94,11 @@ class Recorder:
         """The losses that were last taken went into a model's gradients, and so are no scores."""
         self._losses.clear()
 
-    def predicted(self, text: str, value: Any, lead: Lead | None) -> None:
+    def predicted(self, text: str, value: Any, lead: Lead | None, model: str) -> None:
         """Note what a library's model returned."""
         sheet = to_sheet([value] if _is_number(value) else value)
         if sheet and sheet["columns"]:
-            self._add(_here("predicted", [text]), Capture([text], [sheet], lead=lead))
+            self._add(_here("predicted", [text]), Capture([text], [sheet], lead=lead, model=model))
 
     def scope(
         self,
@@ -204,7 +212,7 @@ class Recorder:
         if point.kind == "metric":
             sides = [(point, hash(_first(sheet).tobytes())) for sheet in capture.sheets]
             self._repeats.update(sides)
-            if max(self._repeats[side] for side in sides) > _MOST_REPEATS:
+            if max(self._repeats[side] for side in sides) > MOST_REPEATS:
                 # The last is kept in place of the one before, since it is the one that counts.
                 self.dropped[point, "repeats"] += 1
                 self._calls[point] -= 1

@@ -63,8 +63,19 @@ def _prediction(
         if recorder.wants("predicted", texts[:1]):
             for each in _series_in(result):
                 values = getattr(each, "predicted_mean", each)
-                recorder.predicted(texts[0], values, _lead(path, predict, values))
+                model = _class_of(getattr(predict, "__self__", None))
+                recorder.predicted(texts[0], values, _lead(path, predict, values), model)
     return result
+
+
+def _class_of(model: Any) -> str:
+    """Of what does the forecasting, within any search or pipeline of scikit-learn's."""
+    attributes = getattr(model, "__dict__", {})
+    if "best_estimator_" in attributes:
+        return _class_of(model.best_estimator_)
+    if isinstance(attributes.get("steps"), list):
+        return _class_of(model.steps[-1][-1])
+    return "" if model is None else type(model).__name__
 
 
 def _series_in(result: Any) -> list[Any]:
@@ -96,7 +107,7 @@ def _model_score(recorder: Recorder, texts: Any, score: Any, /, *args: Any, **kw
 def _note_model(recorder: Recorder, texts: Any, model: Any, x: Any, y: Any) -> None:
     with suppress(Exception):  # not a model of the usual kind
         if recorder.wants("metric", texts) and len(y):
-            recorder.scored(texts, y, model.predict(x), "backtest")
+            recorder.scored(texts, y, model.predict(x), "backtest", model=_class_of(model))
 
 
 def _sklearn_folds(recorder: Recorder, texts: Any, validate: Any, /, *args: Any, **kw: Any) -> Any:

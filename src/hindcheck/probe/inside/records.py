@@ -69,6 +69,10 @@ class Capture:
     """Its columns from which nothing further is computed, if that is not true of all of it."""
     used: Sequence[str] = ()
     """Its columns from which something is."""
+    model: str = ""
+    """The class of the library's model that made the forecasts, if that was seen."""
+    variant: tuple[Any, ...] = ()
+    """For a score, what `picks.variant` gave."""
 
 
 Captures = Dict[Tuple[CapturePoint, int], Capture]

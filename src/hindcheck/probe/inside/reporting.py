@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from typing import Counter, Iterable, NamedTuple
 
-from . import backtesters, libraries, pools, seeds
+from . import backtesters, libraries, pools, seeds, tuners
 from .captures import Recorder
 from .execution import Execution
 from .frames import Frames
@@ -58,6 +58,7 @@ def run_and_report(
     libraries.patch(recorder)
     trades = Trades(recorder, job.garbled)
     backtesters.patch(trades)
+    tuners.patch(trades)
     unwatched = pools.keep_in_process()
 
     tracer, losses = Tracer(job.tracing, repeats), execution.losses

@@ -18,7 +18,9 @@ CHOICES = ("where", "mask")
 RUNNING_TOTALS = ("cumsum", "cumprod", "nancumsum", "nancumprod", "prod", "nanprod")
 TOTALS = (*RUNNING_TOTALS, "sum", "nansum", "mean", "nanmean")
 _PLACES = ("argmax", "argmin", "nanargmax", "nanargmin", "idxmax", "idxmin")
-PICKS = ("max", "min", "sort", "sorted", "argsort", "sort_values", "nlargest", *_PLACES)
+_SORTS = ("sort", "sorted", "argsort", "sort_values", "nlargest", "nsmallest")
+PICKS = ("max", "min", "nanmax", "nanmin", "amax", "amin", *_SORTS, *_PLACES)
+_REPORTS_A_SEARCH = "best_score_"
 
 _OPERATORS = {ast.Mult: "*", ast.MatMult: "@", ast.Div: "/", ast.FloorDiv: "/", ast.Sub: "-"}
 _IN_PLACE = {ast.Mult: "*", ast.Add: "+=", ast.Sub: "+="}
@@ -53,8 +55,20 @@ class _Finder(ast.NodeVisitor):
         self._conditions += 1
         self.generic_visit(node)
         self._conditions -= 1
-        if _keeps_a_record(node):
-            self._wrap(node.test, "record", _site("if", self._text(node.test)))
+        if score := _score_of_a_record(node):
+            site = _site("if", self._text(node.test))
+            self._wrap(score, "left", site)
+            self._wrap(node.test, "record", site)
+
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        self.generic_visit(node)
+        if node.attr == _REPORTS_A_SEARCH:
+            self._wrap(node.value, "reported")
+
+    def visit_comprehension(self, node: ast.comprehension) -> None:
+        self.generic_visit(node)
+        if not node.is_async:
+            self._wrap(node.iter, "items")
 
     def visit_For(self, node: ast.For) -> None:
         self.generic_visit(node)
@@ -86,7 +100,8 @@ class _Finder(ast.NodeVisitor):
             return
         self.generic_visit(node)
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-        if name in (*PRODUCTS, *CHOICES, *TOTALS) or (name in PICKS and len(node.args) < 2):
+        is_pick = name in PICKS and (len(node.args) < 2 or name in _SORTS)
+        if is_pick or name in (*PRODUCTS, *CHOICES, *TOTALS):
             parts = [getattr(node.func, "value", node.func), *node.args]
             self._wrap(node.func, "call", _site(name, *map(self._text, parts)))
 
@@ -129,8 +144,8 @@ def _site(*texts: str) -> ast.expr:
     return ast.Tuple([ast.Constant(text) for text in texts], ast.Load())
 
 
-def _keeps_a_record(node: ast.If) -> bool:
-    """Whether it reads `if score > best: best = score`, or keeps the score in a larger `best`."""
+def _score_of_a_record(node: ast.If) -> ast.expr | None:
+    """If it reads `if score > best: best = score`, or keeps the score in a larger `best`."""
 
     def spelt(nodes: Iterable[ast.AST]) -> set[str]:
         return {ast.dump(each).replace("Store()", "Load()") for each in nodes}
@@ -142,8 +157,8 @@ def _keeps_a_record(node: ast.If) -> bool:
         written, read = spelt(getattr(target, "elts", [target])), spelt(ast.walk(statement.value))
         for score, best in (*pairs, *(pair[::-1] for pair in pairs)):
             if read & spelt(_roots(score)) and written & spelt(_roots(best)):
-                return True
-    return False
+                return score
+    return None
 
 
 def _roots(node: ast.AST) -> Iterator[ast.AST]:

@@ -6,7 +6,7 @@
 | `total` | What was summed, averaged or compounded |
 | `ledger` | The numbers that met at one operator on each turn of a loop, and its length |
 | `orders` | What a backtesting library held, the prices that it was given, and more of its own |
-| `pick` | The place of the best of several things, and how many there were |
+| `pick` | The place of the best of several things, their scores, and any labels of a search |
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from typing import Any, Callable, Collection, Iterable, Iterator, Sequence, Tupl
 
 import numpy as np
 
-from .picks import may_be_variants, picked
+from .picks import MOST_VARIANTS, Pick, as_score, going_through, may_be_variants, noting, picked
 from .places import user_stack
 from .records import Capture, CapturePoint, Captures, TradeKind
 from .reuse.steps import Watcher
@@ -67,7 +67,8 @@ class Trades:
         self._calls: dict[Any, int] = defaultdict(int)
         self._cells: dict[CapturePoint, int] = defaultdict(int)
         self._last: dict[CapturePoint, int] = {}
-        self._records: dict[CapturePoint, list[int]] = {}
+        self._records: dict[CapturePoint, tuple[list[int], list[Any]]] = {}
+        self._searches: dict[int, tuple[CapturePoint, _Values]] = {}
         self._kept: dict[tuple[CapturePoint, int], _Values] = {}
         setattr(builtins, HOOK, self)
 
@@ -119,17 +120,35 @@ class Trades:
         """The test of `if score > best`. All the times that it is made are one pick."""
         if self._sites is None or site in self._sites:
             point = CapturePoint("pick", tuple(user_stack()), site)
-            pick = self._records.setdefault(point, [0, 0])
-            pick[:] = pick[1] if is_better else pick[0], pick[1] + 1
+            records, scores = self._records.setdefault(point, ([0], []))
+            score = self._lefts.pop(site, None)
+            if len(scores) < MOST_VARIANTS:
+                records += [len(scores)] if is_better else []
+                scores.append(as_score(score))
             self._kept.pop((point, 0), None)
-            self._keep(point, 0, 0, lambda: [np.array(pick)])
+            self._keep(point, 0, 0, lambda: Pick(records[-1], scores).sheets())
         return is_better
+
+    def searched(self, search: Any, pick: Pick, labels: Any) -> None:
+        """Note a library's search. It counts once its best score is `reported`."""
+        point = CapturePoint("pick", tuple(user_stack()), (type(search).__name__,))
+        self._searches[id(search)] = point, lambda: [*pick.sheets(), labels]
+
+    def reported(self, search: Any) -> Any:
+        point, values = self._searches.pop(id(search), (None, list))
+        if point and point.scope and (self._wanted is None or point in self._wanted):
+            self._calls[point] += 1
+            self._keep(point, self._calls[point] - 1, 1, values)
+        return search
+
+    def items(self, iterable: Iterable[Any]) -> Iterable[Any]:
+        return going_through(iter(iterable)) if self._sites is None else iterable
 
     def forever(self) -> Iterable[Any]:
         return self.turns(itertools.repeat(()))
 
     def turns(self, iterable: Iterable[Any]) -> Iterable[Any]:
-        return iterable if self._sites == set() else self._counting(iterable)
+        return iterable if self._sites == set() else self._counting(self.items(iterable))
 
     def keep(self, kind: TradeKind, site: _Site, cells: int, values: Callable[[], _Values]) -> None:
         """Count a call. If it is wanted, `values` takes copies, and says how to lay them out."""
@@ -164,10 +183,14 @@ class Trades:
             return function(*args, **options)
         is_in_place = is_method and (site[0] == "sort" or options.get("inplace"))
         before = among.copy() if is_in_place else among
+        keys: list[Any] = []
+        if callable(options.get("key")) and not is_pandas(owner):
+            options["key"] = noting(options["key"], keys)
         result = function(*args, **options)
         with suppress(Exception):  # things that cannot be compared again
-            if pick := picked(site[0], before, among if is_in_place else result):
-                self.keep("pick", site, 1, lambda: [np.array(pick)].copy)
+            by = options.get("by", options.get("columns", args[-1] if args else None))
+            pick = picked(site[0], before, among if is_in_place else result, keys, by)
+            self.keep("pick", site, len(pick.scores), lambda: pick.sheets)
         return result
 
     def _product(self, site: _Site, multiply: Any, left: Any, right: Any) -> bool:

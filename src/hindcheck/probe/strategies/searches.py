@@ -1,17 +1,15 @@
 """The variants that a program tries of a strategy, and its choice among them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.times import distinct
-from hindcheck.probe.forecasts.outputs import Output
-from hindcheck.probe.forecasts.timing import OutputTiming
+from hindcheck.probe.forecasts.choices import Choice, Pick
 from hindcheck.probe.inside.picks import FEWEST_VARIANTS
-from hindcheck.probe.inside.records import Capture, CapturePoint, Captures
-from hindcheck.probe.strategies.strategy import Strategy, numbers_of, positions
+from hindcheck.probe.inside.records import CapturePoint, Captures
+from hindcheck.probe.strategies.strategy import Strategy
 
 _SAME_RETURN = 0.05  # a log return is within this share of the simple one
 _NEARLY_ALL = 0.9
@@ -44,42 +42,26 @@ def variants_of(strategy: Strategy, every: Sequence[Strategy], captures: Capture
     return max(total, 1)
 
 
-def choices(strategies: Sequence[Strategy], captures: Captures, last: int) -> Iterator[Strategy]:
-    """For each search, the first pick that follows it, among as many things as it has variants.
-
-    The best may be reported without being run again, so that no position shows the choice.
-    """
+def choices(strategies: Sequence[Strategy], captures: Captures, last: int) -> Iterator[Choice]:
+    """For each search, the first pick that follows it, among as many things as it has variants."""
     keys, seen = list(captures), set()
     for each in strategies:
         if each.variants < FEWEST_VARIANTS:
             continue
         calls = [place for place, key in enumerate(keys) if key[0] == each.point]
         tried = (keys[calls[-1]][1] + 1) * each.returns.shape[1]
-        picks = (key for key in keys[calls[-1] :] if key[0].kind == "pick")
-        fits = (key for key in picks if _is_among_variants(captures[key], each, tried))
-        if tried >= FEWEST_VARIANTS and (key := next(fits, None)) and key not in seen:
-            seen.add(key)
+        picks = (Pick.at(key, captures) for key in keys[calls[-1] :] if key[0].kind == "pick")
+        fits = (pick for pick in picks if _is_among_variants(pick, each, tried))
+        if tried >= FEWEST_VARIANTS and (pick := next(fits, None)) and pick.key not in seen:
+            seen.add(pick.key)
             start = int(each.active(last).min(initial=last - 1))
-            name = f"the choice among {tried:,} variants of {each.name.partition(' #')[0]}"
-            output = replace(_read(captures[key], None), name=name, picked_at=key[0].scope[0])
-            cuts = range(start, min(start + _STORMS, last))
-            timing = OutputTiming(
-                np.array([start]),
-                "it must be made before the period whose result is reported",
-                trials=[Alteration(cut, "storm") for cut in cuts],
-            )
-            yield Strategy(*key, _read, output, timing, np.full((1, 1), np.nan), holds=False)
+            trials = [Alteration(cut, "storm") for cut in range(start, min(start + _STORMS, last))]
+            yield Choice.of(pick, each.name.partition(" #")[0], start, trials)
 
 
-def _is_among_variants(pick: Capture, strategy: Strategy, tried: int) -> bool:
+def _is_among_variants(pick: Pick, strategy: Strategy, tried: int) -> bool:
     """Some may be skipped, before they are run or after. The worst day is no variant."""
-    among, bars = numbers_of(pick.sheets[0])[1, 0], len(strategy.returns)
+    among, bars = pick.among, len(strategy.returns)
     is_of_bars = _NEARLY_ALL * bars <= among <= bars / _NEARLY_ALL
     fewest = min(tried, strategy.variants) / 2
-    return bool(among == tried or (fewest < among <= 2 * tried and not is_of_bars))
-
-
-def _read(capture: Capture, _: object) -> Output:
-    """Variants count from 1."""
-    output = positions("", numbers_of(capture.sheets[0])[:1] + 1, None)
-    return replace(output, is_position=False)
+    return not pick.is_idle and (among == tried or (fewest < among <= 2 * tried and not is_of_bars))

@@ -9,6 +9,7 @@ import numpy as np
 from hindcheck._util.wording import count, listing
 from hindcheck.probe.data.alter import Alteration, Style
 from hindcheck.probe.data.history import InputHistory
+from hindcheck.probe.forecasts.choices import Choice
 from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.inside.backtesters import TRIAL
 from hindcheck.probe.inside.records import CapturePoint, Captures
@@ -54,12 +55,17 @@ class Strategies:
     """Those to test, and what to tell the user of the rest."""
 
     found: list[Strategy] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
 
     @property
     def points(self) -> frozenset[CapturePoint]:
         return frozenset(each.point for each in self.found)
+
+    def end(self, last: int) -> int:
+        """The step that the last position is held to."""
+        return max((int(each.active(last).max(initial=0)) + 1 for each in self.found), default=0)
 
     def read(self, captures: Captures, alteration: Alteration | None) -> dict[str, Output | None]:
         return {each.name: each.read(captures, alteration) for each in self.found}
@@ -102,12 +108,12 @@ def find_strategies(
     kept = selection.out_of_sample(selection.without_inputs(kept, products.bases))
     kept = selection.confirmed(kept, unplaced)
     result.found = _with_trials(numbered(kept), every, captures, selection.leads, history.last)
-    if picks := numbered(list(choices(result.found, captures, history.last))):
+    result.choices = list(choices(result.found, captures, history.last))
+    if result.choices:
         # A choice is tried first, since it is nearly sure to show. A position is the better proof.
         first = result.found[0]
-        trials = [picks[0].timing.trials[0], *first.timing.trials]
+        trials = [result.choices[0].timing.trials[0], *first.timing.trials]
         result.found[0] = replace(first, timing=replace(first.timing, trials=trials))
-        result.found += picks
     if products.untotalled:
         result.notes.append(
             f"Not probed: {listing(products.untotalled)} (times a return, but never added up)"

@@ -11,11 +11,11 @@ from hindcheck._util.arrays import Floats, Ints, Mask
 from hindcheck.probe.data.alter import Alteration, Style
 from hindcheck.probe.data.history import Input
 from hindcheck.probe.data.times import NO_TIME, distinct
+from hindcheck.probe.forecasts.choices import same_call
 from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.forecasts.timing import OutputTiming
 from hindcheck.probe.inside.records import Capture, CapturePoint, Captures
 from hindcheck.probe.inside.sheets import Sheet
-from hindcheck.probe.inside.trades import MOST_CALLS
 from hindcheck.probe.strategies.market import Market
 from hindcheck.probe.strategies.prices import Price
 
@@ -79,13 +79,10 @@ class Strategy:
         return replace(found, values=values)
 
     def read_as_it_is(self, captures: Captures, alteration: Alteration | None) -> Output | None:
-        call = self.call
-        if call >= MOST_CALLS:  # the last, however many there are
-            call = max((number for point, number in captures if point == self.point), default=0)
-        if (capture := captures.get((self.point, call))) is None:
+        if (capture := captures.get(same_call((self.point, self.call), captures))) is None:
             return None
         own, found = self.output, self.reader(capture, alteration)
-        return replace(found, name=own.name, group=own.group, picked_at=own.picked_at)
+        return replace(found, name=own.name, group=own.group)
 
     @property
     def extremes(self) -> frozenset[Input]:
