@@ -28,8 +28,8 @@ for alpha in grid:
         best, kept = score, alpha
 """
 SEARCH = """\
-from sklearn.neighbors import KNeighborsRegressor
-search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 3, 6, 12, 24, 48]}, cv=folds)
+from sklearn.tree import ExtraTreeRegressor
+search = GridSearchCV(ExtraTreeRegressor(max_depth=3), {"random_state": range(6)}, cv=folds)
 """
 
 ON_THE_TEST_PERIOD = {

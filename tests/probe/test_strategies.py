@@ -102,7 +102,7 @@ def test_a_formula_beside_a_strategy_is_tested_unless_it_is_of_the_earnings(foun
         turnover = np.sqrt(df.Volume * c * df.High)
         print(abs(turnover - turnover.rolling(3).mean().shift({lag}))[-60:-2].mean())
         """,
-        max_runs=12,
+        max_runs=20,
     )
     assert finding.status == status, finding.message
     assert ("turnover" in finding.message) == (status == "error")

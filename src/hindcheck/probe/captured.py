@@ -166,6 +166,8 @@ def captured(runner: Runner) -> Captured:
     strategies = {each.name: each for each in traded}
     alike: dict[Hashable, list[tuple[CapturedModel, set[tuple[str, int, int]]]]] = {}
     for name, output in runner.control.outputs.items():
+        if output.picked_at:  # A search's choice forecasts nothing.
+            continue
         timing = runner.timings[name]
         try:
             if strategy := strategies.get(name):

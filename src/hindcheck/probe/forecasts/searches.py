@@ -42,7 +42,7 @@ def model_choices(
     picks = [Pick.at(key, captures) for key in captures if key[0].kind == "pick"]
     picks = [each for each in picks if each.among >= FEWEST_VARIANTS]
     # A search that ends before this step is on validation rows.
-    end = max(LATE * last, traded_until, *(min(each.end, last) for each in found))
+    end = max(int(LATE * last), traded_until, *(min(each.end, last) for each in found))
     places: dict[CapturePoint, list[TimedOutput]] = defaultdict(list)
     for each in found if picks else ():
         if each.candidate.scored and not each.timing.question:
