@@ -21,6 +21,7 @@ from hindcheck.probe.inside.picks import FEWEST_VARIANTS
 from hindcheck.probe.inside.records import CapturePoint, Captures
 
 _FOLLOWS = 0.8  # the rank correlation of the program's own measure with the nearest of ours
+_FIRST_FOLD = 1 / 6  # of the rows, as in scikit-learn's usual five splits by time
 _SETTINGS_A_NAME = 2  # With fewer, most variants have a name of their own.
 
 
@@ -54,8 +55,8 @@ def model_choices(
                 picks = [each for each in picks if each.key[0] != pick.key[0]]
                 yield _choice(pick, outputs[0].candidate.text, _start(outputs))
     for pick in picks:
-        if middle := _middle_searched(pick, captures, placer, end):
-            yield _choice(pick, pick.key[0].texts[0], _start(found) if found else middle)
+        if first := _first_searched(pick, captures, placer, end):
+            yield _choice(pick, pick.key[0].texts[0], _start(found) if found else first)
 
 
 def _choice(pick: Pick, what: str, start: int) -> Choice:
@@ -67,13 +68,13 @@ def _start(outputs: Sequence[TimedOutput]) -> int:
     return max(min(int(each.origins.min()) for each in outputs), 0)
 
 
-def _middle_searched(pick: Pick, captures: Captures, placer: Placer, end: int) -> int | None:
-    """The middle step of the labels that a library's search was given, if they reach the end."""
+def _first_searched(pick: Pick, captures: Captures, placer: Placer, end: int) -> int | None:
+    """Where the folds of a library's search begin, if its labels reach the end."""
     point, call = pick.key
     for labels in captures[pick.key].sheets[2:]:
         for match in placer.roles.matches(Value("", SheetAddress(point, (call,), 2), labels))[:1]:
             if match.steps().max() >= end:
-                return int(np.median(match.steps()))
+                return int(np.quantile(match.steps(), _FIRST_FOLD))
     return None
 
 
