@@ -119,6 +119,15 @@ lint:
             ["run make backtest"],
             {"make sample": "no forecasts", "shop": "`make backtest`", "app.py": "web app"},
         ),
+        (
+            {
+                "sliced.py": "x = read_csv('a')\npredictions = (2 * x.shift(1)).iloc[9:]\n",
+                "trade.py": "x = read_csv('a')\nprint((x.diff().shift(1) * x.diff()).sum())\n",
+                "hello.py": "print(1)\n",
+            },
+            ["pipeline sliced.py"],
+            {"trade.py": "no forecasts"},
+        ),
         (STAGES | {"Makefile": "go:\n\tpython train.py\n"}, ["pipeline train.py"], {}),
         (
             STAGES

@@ -70,6 +70,15 @@ def test_a_folder_is_reviewed_as_init_would_list_it(example, run):
     assert honest["reported_mae"] < honest["mae"]
 
 
+def test_a_program_that_is_left_out_of_a_folder_is_named(example, run):
+    for name in ("hindcheck.toml", "train.py", "train_leaky.py"):
+        Path(name).unlink()
+    Path("trade.py").write_text("import pandas\nprint(pandas.read_csv('prices.csv').close.sum())")
+    _, report, said = run("review", ".")
+    assert said == "This review will check predictions.csv.\n"
+    assert "Not reviewed: trade.py" in str(report["notes"])
+
+
 def test_an_empty_folder_says_what_to_do(tmp_path, run):
     code, _, said = run("review", str(tmp_path))
     assert code == 2

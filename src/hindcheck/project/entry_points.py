@@ -29,6 +29,8 @@ _UPKEEP = re.compile(
 _MAIN_TASK = re.compile(
     r"(?i)train|fit|predict|infer|cast|backtest|eval|score|model|pipeline|experiment|\b(all|run)\b"
 )
+_READING = re.compile(r"(read|scan)_\w+|load|loadtxt|genfromtxt|download|history|DataReader")
+_MAY_NOT_FORECAST = "It may make no forecasts."
 _WEB_APPS = {"streamlit", "fastapi", "flask", "gradio", "dash", "django"}
 
 
@@ -92,6 +94,12 @@ def entry_points(codebase: Codebase) -> list[EntryPoint]:
     commands, covered = project.commands()
     programs = [(file, project.way_into(file)) for file in project.programs]
     programs += project.console_scripts()
+    # Names can show that a program forecasts, but not that it does not. So these are offered.
+    programs += [
+        (file, project.way_into(file)._replace(doubt=_MAY_NOT_FORECAST))
+        for file in project.other_readers
+        if file not in covered
+    ]
     return commands + [
         found._replace(doubt=f"`{covered[file]}` runs it.") if file in covered else found
         for file, found in programs
@@ -126,6 +134,18 @@ class _Project:
         self.forecasting |= reached
         self.programs = [
             file for file in self.files if file in self.forecasting and any(map(_runs, file.cells))
+        ]
+
+    @property
+    def other_readers(self) -> list[_File]:
+        """The other programs that read data, such as a strategy or a hand-written model."""
+        return [
+            file
+            for file in self.files
+            if file not in self.forecasting
+            and not self.importers[file]
+            and any(map(_runs, file.cells))
+            and any(map(_reads_data, file.cells))
         ]
 
     def _file(self, path: PurePosixPath, cells: Sequence[Source]) -> _File:
@@ -195,7 +215,7 @@ class _Project:
             is_direct = any(_forecasts(cell) for file in files for cell in file.cells)
             is_shared = any(_has_subcommands(cell) for file in files for cell in file.cells)
             if files and (is_shared or not is_direct) and not _MAIN_TASK.search(task.command):
-                doubt = doubt or "It may make no forecasts."
+                doubt = doubt or _MAY_NOT_FORECAST
             doubt = f"`{whole.command}` does the same, or more." if whole else doubt
             if len(task.lines) == 1 and task.lines[0].endswith(".py") and files <= {*self.programs}:
                 continue  # The file itself is listed, which is quicker to probe.
@@ -280,15 +300,27 @@ def _models(source: Source) -> bool:
     return any(_MODELLING.fullmatch(called_name(call)) for call in calls)
 
 
+def _reads_data(source: Source) -> bool:
+    calls = (node for node in source.nodes if isinstance(node, ast.Call))
+    return any(_READING.fullmatch(called_name(call)) for call in calls)
+
+
 def _forecasts(source: Source) -> bool:
     """Whether it fits or predicts, or computes something that it calls a forecast."""
     return _models(source) or any(
         isinstance(node, ast.Assign)
-        and isinstance(node.value, ast.Call | ast.BinOp)
+        and _is_computed(node.value)
         and FORECAST.search(code_of(node.targets[0]))
         and not _STORAGE.search(code_of(node))
         for node in source.nodes
     )
+
+
+def _is_computed(value: ast.expr) -> bool:
+    """By a call or by arithmetic, of which it may be a part, as in `(a + b).iloc[300:]`."""
+    if isinstance(value, ast.Subscript | ast.Attribute):
+        return _is_computed(value.value)
+    return isinstance(value, ast.Call | ast.BinOp)
 
 
 def _runs(source: Source) -> bool:

@@ -87,13 +87,14 @@ def review(
     return _review_pipeline(target, options, inputs, asked, progress)
 
 
-def _announce(steps: Sequence[str], asked: ReviewOptions) -> None:
-    print(
-        plain(f"This review will {listing(steps, len(steps))}."),
-        f"A pipeline runs at most {asked.budget} times (--budget). That is the project's own code, "
-        "and this is no security sandbox.",
-        file=sys.stderr,
-    )
+def _announce(steps: Sequence[str], asked: ReviewOptions, *, runs_code: bool = True) -> None:
+    words = plain(f"This review will {listing(steps, len(steps))}.")
+    if runs_code:
+        words += (
+            f" A pipeline runs at most {asked.budget} times (--budget). That is the project's own "
+            "code, and this is no security sandbox."
+        )
+    print(words, file=sys.stderr)
 
 
 def _review_folder(
@@ -102,7 +103,7 @@ def _review_folder(
     stated = {name: value for name, value in options.items() if value not in (None, False, [], ())}
     if mistaken := stated.keys() & {"module", "run", "arguments"}:
         raise AuditError(f"Name one thing to review: a folder takes no {min(mistaken)}.")
-    config = _listed_in(folder)
+    config, left_out = _listed_in(folder)
     # The pipelines run in their folder, and these paths start from here.
     if data := ScriptOptions(**given(ScriptOptions, stated)).data:
         stated["data"] = [str(Path(each).absolute()) for each in data]
@@ -116,7 +117,8 @@ def _review_folder(
     )
     if progress:
         steps = [f"check {', '.join(check.files)}" for check in config.checks]
-        _announce([*steps, *(f"run {probe.subject}" for probe in config.probes)], asked)
+        steps += [f"run {probe.subject}" for probe in config.probes]
+        _announce(steps, asked, runs_code=bool(config.probes))
     pipelines: list[Reviewed] = []
 
     def review_one(probe: Probe, inputs: dict[str, Any]) -> Audit:
@@ -128,16 +130,19 @@ def _review_folder(
         return part
 
     whole = audit_config(config, python=stated.get("python"), run_probe=review_one)
+    if left_out:
+        note = f"Not reviewed: {listing(left_out)}. To review a program, name it."
+        whole = replace(whole, notes=[*whole.notes, note])
     return Review(**vars(whole), pipelines=pipelines)
 
 
-def _listed_in(folder: Path) -> Config:
-    """What its configuration lists, or else what `hindcheck init` would."""
+def _listed_in(folder: Path) -> tuple[Config, list[str]]:
+    """What its configuration lists, or else what `hindcheck init` would, and what that doubts."""
     from hindcheck.project.config_file import config_in, load_config
     from hindcheck.project.drafting import draft
 
     if config_in(folder):
-        return load_config(folder)
+        return load_config(folder), []
     found = draft(folder)
     checks, probes = [], []
     for entry in (each for each in found.entries if not each.why_left_out):
@@ -146,15 +151,17 @@ def _listed_in(folder: Path) -> Config:
             checks.append(Check([keys["files"]], keys.get("actuals")))
         else:
             probes.append(Probe(keys.pop("pipeline", ""), keys))
+    unsure = (entry for entry in found.entries if entry.why_left_out)
+    doubts = [f"{next(iter(e.keys.values()))} ({e.why_left_out})" for e in unsure]
     if not checks and not probes:
-        doubts = [f"{next(iter(e.keys.values()))} ({e.why_left_out})" for e in found.entries]
         left_out = f" Left out: {listing(doubts)}." if doubts else ""
         raise AuditError(
             f"Found nothing to review in {folder.resolve()}.{left_out} Name a script or a "
             "notebook, or give -m MODULE or --run COMMAND."
         )
     is_clear = len(checks) == 1 or len(probes) == 1
-    return Config(folder, checks, probes, claims=found.claims if is_clear else None, code=True)
+    claims = found.claims if is_clear else None
+    return Config(folder, checks, probes, claims=claims, code=True), doubts
 
 
 def _review_pipeline(
