@@ -1,15 +1,15 @@
 """`backtest`, with every rule, against each library's own backtest of the same model.
 
-    python -m benchmarks.backtest                    a few series, with each of five libraries
-    python -m benchmarks.backtest LIBRARY [SERIES]   a cheap model on 1,000 series
+    python -m benchmarks.backtest             a few series, with each of five libraries
+    python -m benchmarks.backtest LIBRARY     a cheap model on 1,000 series
 
 It needs the `adapters` extra. Each ratio is of CPU time.
 """
 
-import sys
+import argparse
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,6 +28,7 @@ FIRST = DAYS - HORIZON - ORIGINS + 1
 """How many days the first origin has behind it."""
 QUICK_SECONDS = 5
 """A backtest that takes less is timed five times, and any other once."""
+INTERFACES = ("api", "cli", "plugin")
 TEST = """
 import hindcheck, pytest
 model = pytest.fixture(lambda: {model!r}, name="model")
@@ -94,7 +95,7 @@ def few_series() -> None:
         print(f"{title}: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.2f} times as fast")
 
 
-def many_series(library: str, series: int, folder: Path) -> None:
+def many_series(library: str, series: int, through: Collection[str], folder: Path) -> None:
     """On a table in memory, with everything imported, and then as whole processes."""
     table, file = daily_sales(series, DAYS).drop(columns="mean"), str(folder / "sales.parquet")
     table.to_parquet(file)
@@ -104,15 +105,18 @@ def many_series(library: str, series: int, folder: Path) -> None:
     backtest(model, table[:DAYS], origins=2)
     in_memory = {
         "peer": call(lambda: backtest_peers.own_backtest(library, table)),
-        "API": call(lambda: backtest(model, table, horizon=HORIZON, origins=ORIGINS)),
+        "api": call(lambda: backtest(model, table, horizon=HORIZON, origins=ORIGINS)),
     }
     flags = f"--horizon={HORIZON}", f"--origins={ORIGINS}"
     processes = {
         "peer": process("-m", "benchmarks.backtest_peers", library, file),
-        "CLI": process("-m", "hindcheck", "backtest", model, file, *flags, allowed=CHECKED),
+        "cli": process("-m", "hindcheck", "backtest", model, file, *flags, allowed=CHECKED),
         "plugin": process(*PYTEST, str(folder), allowed=CHECKED),
     }
-    for rivals in in_memory, processes:
+    for every in in_memory, processes:
+        rivals = {name: run for name, run in every.items() if name in ("peer", *through)}
+        if len(rivals) == 1:
+            continue
         costs = {name: run() for name, run in rivals.items()}
         if costs["peer"].cpu < QUICK_SECONDS:
             costs = race(rivals)
@@ -121,10 +125,21 @@ def many_series(library: str, series: int, folder: Path) -> None:
             print(f"{name}: {cost.cpu:.2f} s against {peer:.2f} s, {peer / cost.cpu:.2f}x")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("library", nargs="?", choices=backtest_peers.MODELS)
+    parser.add_argument("--series", type=int, default=1000)
+    parser.add_argument("--through", action="append", choices=INTERFACES)
+    options = parser.parse_args()
     warnings.simplefilter("ignore")  # the libraries' own
-    if len(sys.argv) == 1:
+    if not options.library:
         few_series()
-    else:
-        with TemporaryDirectory() as scratch:
-            many_series(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 1000, Path(scratch))
+        return
+    with TemporaryDirectory() as folder:
+        many_series(options.library, options.series, options.through or INTERFACES, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -4,12 +4,13 @@
     python -m benchmarks.probe corpus [--python PATH] [--seed N] [NAME...]  accuracy
     python -m benchmarks.probe nullcheck [FILE]    verdicts, against nullcheck (pip install it)
     python -m benchmarks.probe sizes               against as many plain runs, up to a million rows
+    python -m benchmarks.probe stages              a command of one stage, and of ten
 
 A zoo is a module with `make_data(seed)` and functions named `leak_*` and `clean_*`, whose guilty
 lines end in `# LEAK`. It is probed with its comments stripped and its functions renamed.
 The default is benchmarks/zoo.py.
 
-Each time is of whole processes, by the clock. The runs are long, so each is timed once.
+Each time is CPU time, of all processes. The runs are long, so each is timed once.
 """
 
 import argparse
@@ -90,6 +91,14 @@ weights = np.linalg.lstsq(train[["move", "trend"]], train.target, rcond=None)[0]
 pred = test[["move", "trend"]] @ weights
 print("MAE", (test.target - pred).abs().mean())
 """
+# It reads one file and writes the next, each stage with one more column of past moves.
+STAGE = """
+import sys, pandas as pd
+stage = int(sys.argv[1])
+df = pd.read_csv(f"bars{stage - 1}.csv")
+df[f"move{stage}"] = df.close.diff(stage).fillna(0)
+df.to_csv(f"bars{stage}.csv", index=False)
+"""
 
 
 class Outcome(NamedTuple):
@@ -152,7 +161,7 @@ def against_nullcheck(path: Path) -> None:
     Path("hindcheck.toml").write_text(f"code = false\n{probes}")
 
     def show(label: str, ours: Sequence[Outcome], seconds: float, runs: int) -> None:
-        took, ran = sum(each.cost.seconds for each in ours), sum(each.runs for each in ours)
+        took, ran = sum(each.cost.cpu for each in ours), sum(each.runs for each in ours)
         statuses = [status for each in ours for status in each.statuses]
         print(
             f"{label}: {took:.1f} s and {ran} runs ({statuses.count('fail')} fail, "
@@ -166,7 +175,7 @@ def against_nullcheck(path: Path) -> None:
         "hindcheck audit": (*CLI, "audit", "--report", "out.json"),
         "pytest --audit": PLUGIN,
     }.items():
-        show(label, [measured(*arguments)], peer.cost.seconds, peer.runs)
+        show(label, [measured(*arguments)], peer.cost.cpu, peer.runs)
 
     # With a process for each function, both sides mostly import. A sample shows that.
     words = ("--data", "zoo.csv", "--dated-by", "origin", "--no-locate", "--report", "out.json")
@@ -174,14 +183,14 @@ def against_nullcheck(path: Path) -> None:
     show(
         f"hindcheck probe, a process for each of {len(peers)} functions",
         [measured(*CLI, "probe", f"zoo.py:{name}", *words) for name in names[::5]],
-        sum(each.cost.seconds for each in peers),
+        sum(each.cost.cpu for each in peers),
         sum(each.runs for each in peers),
     )
 
 
 def against_plain_runs(label: str, script: str) -> None:
     """Plain runs are all the same work, so the fastest of three is multiplied."""
-    plain = min(process(script)() for _ in range(3))
+    plain = min((process(script)() for _ in range(3)), key=lambda cost: cost.cpu)
     Path("hindcheck.toml").write_text(f'code = false\n[[probe]]\npipeline = "{script}"\n')
     outcomes = {
         "API": measured("-c", SCRIPT_API, script),
@@ -191,8 +200,8 @@ def against_plain_runs(label: str, script: str) -> None:
     runs = outcomes["API"].runs  # a report leaves out those that find the line
     for interface, (cost, _, statuses) in outcomes.items():
         print(
-            f"{label}, {interface}: {statuses[0]} in {runs} runs. {cost.seconds:.1f} s against "
-            f"{runs * plain.seconds:.1f}: {runs * plain.seconds / cost.seconds:.1f}x as fast. "
+            f"{label}, {interface}: {statuses[0]} in {runs} runs. {cost.cpu:.1f} s against "
+            f"{runs * plain.cpu:.1f}: {runs * plain.cpu / cost.cpu:.1f}x as fast. "
             f"Largest process {cost.megabytes:.0f} MB, against {plain.megabytes:.0f}."
         )
 
@@ -203,6 +212,20 @@ def sizes() -> None:
     for tickers, steps in [(1, 500), (1, 100_000), (1, 1_000_000), (500, 2000)]:
         pd.concat(bars(tickers, steps)).to_csv("bars.csv", index=False)
         against_plain_runs(f"{tickers} x {steps:,} rows", "train.py")
+
+
+def stages() -> None:
+    """The same script, with the stages that come before it."""
+    pd.concat(bars(1, 500)).to_csv("bars0.csv", index=False)
+    Path("stage.py").write_text(STAGE)
+    for count in (1, 10):
+        Path("train.py").write_text(REGRESSION.replace("bars.csv", f"bars{count - 1}.csv"))
+        scripts = [*(f"stage.py {stage}" for stage in range(1, count)), "train.py"]
+        line = " && ".join(f"python {script}" for script in scripts)
+        words = ("--run", line, "--python", sys.executable, "--report", "out.json")
+        cost, runs, statuses = measured(*CLI, "probe", *words)
+        spent = f"{cost.cpu:.1f} s, {cost.megabytes:.0f} MB"
+        print(f"Stages: {count}. {statuses[0]} in {runs} runs, {spent}")
 
 
 def bars(tickers: int, steps: int) -> Iterator[pd.DataFrame]:
@@ -247,7 +270,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("job", choices=["zoo", "corpus", "nullcheck", "sizes"])
+    parser.add_argument("job", choices=["zoo", "corpus", "nullcheck", "sizes", "stages"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
@@ -259,6 +282,7 @@ def main() -> None:
         "corpus": lambda: corpus(options.names, options.python, options.seed),
         "nullcheck": lambda: against_nullcheck(path),
         "sizes": sizes,
+        "stages": stages,
     }
     warnings.simplefilter("ignore")  # the pipelines' own
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

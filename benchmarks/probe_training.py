@@ -164,14 +164,12 @@ def commands(job: str) -> dict[str, tuple[str, ...]]:
 
 def measure(library: str, jobs: list[str], through: list[str], scale: float) -> None:
     write(library, "", scale)
-    plain = cpu_seconds("train.py")
+    plain = min(cpu_seconds("train.py") for _ in range(2))  # The first may fill caches.
     print(f"{library}: a plain run takes {plain:.1f} s", flush=True)
     for job in jobs:
         leak, options, expected = JOBS[job]
         write(library, leak, scale)
-        Path("hindcheck.toml").write_text(
-            f'code = false\n[[probe]]\npipeline = "train.py"\n{options}'
-        )
+        Path("hindcheck.toml").write_text(f'[[probe]]\npipeline = "train.py"\n{options}')
         for name, command in commands(job).items():
             if name in through:
                 with tempfile.TemporaryDirectory() as os.environ["HINDCHECK_CACHE"]:
