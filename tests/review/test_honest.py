@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import KNeighborsRegressor
 
 from hindcheck import AuditError, Status, review
 from hindcheck.claims import Beats, DoesNotBeat
@@ -49,6 +51,53 @@ def test_a_real_win_survives_a_harmless_leak_at_little_cost():
     assert (result.exit_code, score.conclusion) == (1, "survives")
     assert score.origins <= 20
     assert score.honest.pooled.baseline == score.reported.pooled.baseline
+
+
+def by_neighbours(features, target, split):
+    train, test = split(len(target))
+    x, y = features[train], target.iloc[train]
+    model = KNeighborsRegressor(3)
+    model.fit(x, y)
+    return pd.DataFrame({"actual": target.iloc[test], "forecast": model.predict(features[test])})
+
+
+def picked_on_the_spot(features, target, split):
+    train, test = split(len(target))
+    model, numbers = KNeighborsRegressor(3), target.to_numpy()
+    model.fit(features[train], numbers[train])
+    return pd.DataFrame({"actual": target.iloc[test], "forecast": model.predict(features[test])})
+
+
+def undated(features, target, split):
+    x, x_test, y, _ = train_test_split(features, target.to_numpy(), random_state=0)
+    _, actual = train_test_split(target, random_state=0)
+    model = KNeighborsRegressor(3)
+    model.fit(x, y)
+    return pd.DataFrame({"actual": actual, "forecast": model.predict(x_test)})
+
+
+@pytest.mark.parametrize("fit", [by_neighbours, picked_on_the_spot, undated])
+def test_a_shuffled_split_is_replayed_on_the_rows_that_were_known(fit):
+    """The flat rows of a held future would teach it to copy the last value, and lose a real win."""
+
+    def features_of(sales):
+        return np.c_[sales.temperature.shift(1).bfill(), 9 * sales.promo]
+
+    def split(rows):
+        return train_test_split(np.arange(rows), random_state=0)
+
+    def pipeline(sales):
+        return fit(features_of(sales), sales.sales, split)
+
+    result = reviewed(pipeline, SALES, {"known": "promo"})
+    [score] = result.honest
+    model, features, (train, _) = score.honest.forecasts, features_of(SALES), split(len(SALES))
+    for target, point in zip(model.sample.target, model.point, strict=True):
+        row = SALES.index.get_loc(target)
+        known = train[train < row]
+        honest = KNeighborsRegressor(3).fit(features[known], SALES.sales.iloc[known])
+        assert point == pytest.approx(honest.predict(features[[row]])[0])
+    assert score.conclusion != "not-real"
 
 
 def test_no_win_survives_a_leak_that_the_replay_cannot_hide():

@@ -54,6 +54,8 @@ def probing(
 ) -> Iterator[tuple[ProbeResult, Runner | None]]:
     """`probe`'s result and, if its forecasts were found, the runner, which can still be run."""
     asked = SearchOptions(**options)
+    if asked.budget is not None:
+        asked = replace(asked, max_runs=min(asked.max_runs, asked.budget))
     runner = search = None
     with ExitStack() as stack:
         try:

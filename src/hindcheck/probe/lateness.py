@@ -12,6 +12,7 @@ from hindcheck.probe.runner import Run, Runner
 
 _TRIALS: tuple[tuple[float, Style], ...] = ((0.1, "rise"), (0.3, "fall"))
 """Early, to leave room for a long lead. A tree may be slow to feel one jump, but not both alike."""
+RUNS_FOR_LEADS = len(_TRIALS)
 
 
 def measured_leads(

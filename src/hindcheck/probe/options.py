@@ -113,15 +113,21 @@ class SearchOptions:
     cut: str | None = option("DATE", "try only this origin")
     locate: bool = option(None, "give the verdict without the line", True)
     all_leaks: bool = option(None, "go on after a leak, until no other shows", False)
-    budget: int | None = option("N", "begin no search for a further leak after so many runs")
+    budget: int | None = option("N", "most runs in all, with those that locate leaks")
     workers: int | None = option("N", "runs at once (default: one a core, up to 8)")
     scheduler: str | None = option("ADDRESS", "a Dask scheduler with workers on this machine")
 
     def __post_init__(self) -> None:
-        if self.max_runs < _FEWEST_RUNS:
+        if self.budget is not None and self.budget < self.max_runs:
             raise AuditError(
-                f"A probe takes at least {_FEWEST_RUNS} runs: a control, an alteration and a "
-                f"check. So --max-runs cannot be {self.max_runs}."
+                f"A verdict may take {self.max_runs} runs, so --budget cannot be {self.budget}. "
+                "Give fewer --max-runs."
             )
+        for name, runs in (("--max-runs", self.max_runs), ("--budget", self.budget)):
+            if runs is not None and runs < _FEWEST_RUNS:
+                raise AuditError(
+                    f"A probe takes at least {_FEWEST_RUNS} runs: a control, an alteration and a "
+                    f"check. So {name} cannot be {runs}."
+                )
         if self.workers is not None and self.workers < 1:
             raise AuditError(f"--workers counts from 1, so it cannot be {self.workers}.")

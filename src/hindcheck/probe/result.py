@@ -41,6 +41,13 @@ class Leak:
     """What kind of leak it is, in a few words."""
     plug: "Plug | None" = field(default=None, repr=False)
     """What stops it, for `blame.plugs.plugged`. None if no experiment found that."""
+    past_rows: "Plug" = field(default=(), repr=False)
+    """For a shuffled split: what keeps a model to the rows up to a cut, if that was found."""
+
+    @property
+    def trains_on_held_rows(self) -> bool:
+        """Whether a model still trains on later rows in a replay, which holds them still."""
+        return self.cause in (Cause.SHUFFLED, Cause.TRAINING_ROWS) and not self.past_rows
 
 
 @dataclass(frozen=True)

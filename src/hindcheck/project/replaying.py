@@ -24,6 +24,7 @@ from hindcheck.readers.options import CheckOptions
 from hindcheck.rules.auditing import Audit, audit
 from hindcheck.scoring.honest import HonestScore, Worth, difference, row_losses, worths
 from hindcheck.scoring.kinds.positions import Positions
+from hindcheck.scoring.kinds.prices import Prices
 from hindcheck.scoring.scores import Scored
 from hindcheck.scoring.trades import DEFAULT_COST
 
@@ -36,6 +37,7 @@ FIRST_ORIGINS = 20
 ORIGINS_FOR_WORTH = 30
 MOST_LOST = 0.5
 """With more of the replays lost than this, the rest are no fair sample."""
+_A_COPY = 0.1  # of a typical move: forecasts that near the last value are that value
 _ROUNDING = 1e-6  # of a forecast in single precision
 OF_SAMPLED_ORIGINS = ("skill", "direction")
 OF_HONEST_FORECASTS = (*OF_SAMPLED_ORIGINS, "trading")
@@ -53,6 +55,17 @@ def rules_of_skill(forecasts: Sequence[Forecasts], options: CheckOptions) -> Aud
 
 def cost_of(options: CheckOptions) -> float:
     return DEFAULT_COST if options.cost is None else options.cost
+
+
+def _only_copies(scored: Scored, model: PipelineModel, replayed: Replayed) -> bool:
+    """Whether its forecasts are the last value. For a traded price, that is as good as any."""
+    if not scored.quantity.is_level or isinstance(scored.quantity, Prices):
+        return False
+    point, sample = model.in_order(replayed.point), model.forecasts.sample
+    if not (rows := np.isfinite(point + sample.move)).any():
+        return False
+    away = np.abs(point - sample.last)[rows].mean()
+    return bool(away < _A_COPY * np.abs(sample.move[rows]).mean())
 
 
 @dataclass
@@ -78,7 +91,7 @@ class Replays:
         except AuditError as error:
             self.missing = dict.fromkeys(self.models, str(error))
             return []
-        replay = Replay(self.runner, [model.captured for model in self.models], self.search)
+        replay = self._replay(())
         self._extend(replay, first, "Replaying without the future")
         scores, tried = self._scores(replay, first), first
         is_hopeless = len(replay.failures) == len(first)
@@ -89,6 +102,15 @@ class Replays:
             scores = self._scores(replay, tried)
         ranked = self._worths(scores, replay, np.sort(tried))
         return [replace(score, worths=ranked[model]) for model, score in scores.items()]
+
+    def _replay(self, let_in: Sequence[int]) -> Replay:
+        """With those leaks as they are on the real data, and the future held for all else."""
+        plugs = [
+            (leak.plug or ()) if place in let_in else leak.past_rows
+            for place, leak in enumerate(self.result.leaks)
+        ]
+        models = [model.captured for model in self.models]
+        return Replay(plugged(self.runner, plugs), models, self.search)
 
     @property
     def _leaks(self) -> int:
@@ -112,6 +134,9 @@ class Replays:
             )
         origins = usable_origins([model.captured for model in self.models])
         least = stats.MIN_INDEPENDENT_ORIGINS
+        if any(leak.past_rows for leak in self.result.leaks):
+            # Shuffled test rows lie all through the data, and early ones have little to train on.
+            origins = origins[-max(len(origins) // 2, FIRST_ORIGINS) :]
         if not len(origins):
             raise AuditError(
                 "The forecasts are on a scale of the program's own, and no origin has earlier "
@@ -198,7 +223,16 @@ class Replays:
         real = model.captured.rows["actual"].to_numpy()[kept]
         if np.ptp(real) and np.allclose(replayed.actual[kept], real):
             return "Holding the data still left the actuals as they were, so the future is there."
+        if self._trains_on_held_rows and _only_copies(self.models[model], model, replayed):
+            return (
+                "It trains on later rows. With those held still it learns only to copy the last "
+                "value, which says nothing of what it would do without them."
+            )
         return ""
+
+    @property
+    def _trains_on_held_rows(self) -> bool:
+        return any(leak.trains_on_held_rows for leak in self.result.leaks)
 
     def _worths(
         self, scores: Mapping[PipelineModel, HonestScore], replay: Replay, tried: Ints
@@ -219,8 +253,7 @@ class Replays:
         origins = tried[-most:] if self._is_strategy else np.unique(tried[evenly(len(tried), most)])
         replays = {0: replay}
         for n in steps:
-            runner = plugged(self.runner, [plug for plug in plugs[:n] if plug])
-            replays[n] = Replay(runner, replay.models, self.search)
+            replays[n] = self._replay(order[:n])
             self._extend(replays[n], origins, f"Weighing leak {n} of {len(plugs)}")
         return {
             model: (each.gap.is_clear and self._ranked(model, replays)) or together[model]

@@ -15,6 +15,7 @@ from hindcheck.core.findings import Finding, Status
 from hindcheck.core.verdict import Verdict
 from hindcheck.probe import Pipeline, ProbeResult, Script
 from hindcheck.probe.engine import probing
+from hindcheck.probe.lateness import RUNS_FOR_LEADS
 from hindcheck.probe.options import ScriptOptions, SearchOptions
 from hindcheck.project.auditing import audit_config, stated_in
 from hindcheck.project.captured import audit_captured, late_forecasts
@@ -174,7 +175,8 @@ def _review_pipeline(
     scoring = scoring_options({**options, "horizon": pipeline.horizon})
     search = {name: options[name] for name in SEARCH if options.get(name) is not None}
     # The other half of the budget is kept for the honest score.
-    search |= {"all_leaks": True, "budget": asked.budget // 2}
+    for_leaks = max(asked.budget // 2, SearchOptions.max_runs)
+    search |= {"all_leaks": True, "budget": for_leaks}
     with probing(pipeline, progress=progress, **search) as (result, runner):
         whole, models = audit_captured(result, runner, scoring, **inputs)
         runs = result.runs + result.runs_to_locate
@@ -183,7 +185,7 @@ def _review_pipeline(
         scores: list[HonestScore] = []
         findings = list(whole.findings)
         by_model = {of_forecasts[each.whole]: each for each in contenders}
-        if runner:
+        if runner and runs + RUNS_FOR_LEADS <= asked.budget:
             findings, spent = late_forecasts(runner, result, by_model, findings)
             runs += spent
         if result.leaks and runner and contenders:

@@ -179,10 +179,8 @@ class ReviewDigest:
 
     @property
     def _trains_on_the_future(self) -> bool:
-        from hindcheck.probe.blame.causes import Cause
-
         leaks = (leak for each in self.review.pipelines for leak in each.probe.leaks)
-        return any(leak.cause in (Cause.SHUFFLED, Cause.TRAINING_ROWS) for leak in leaks)
+        return any(leak.trains_on_held_rows for leak in leaks)
 
     @property
     def drawn(self) -> HonestScore | None:
@@ -230,7 +228,7 @@ def _worth(worth: Worth, score: HonestScore) -> str:
     if not effect.is_clear:
         at_stake = max(score.gap.size, abs(score.reported.pooled.excess_loss), SMALL)
         is_small = not abs(effect.size) + effect.margin > SMALL * at_stake
-        return "no measurable effect" if is_small else "no clear effect, on these origins"
+        return "no measurable effect" if is_small else "no clear effect on these origins"
     if effect.size < 0:
         return "no gain: the score is better without it"
     if len(score.worths) == 1:

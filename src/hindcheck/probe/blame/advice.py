@@ -75,7 +75,7 @@ _BY_CALLS = {
         Cause.CHOICE,
     ),
     r"search|study|optimize|select(?!\()|\bRFE": _CHOICE,
-    r"KFold|ShuffleSplit|cross_val\w*\([^)]*cv=\d": _SHUFFLED,
+    r"KFold|ShuffleSplit|cross_val\w*\([^)]*cv=\d|test_split\((?![^)]*shuffle=F)": _SHUFFLED,
     r"scaler|scale\(|normali[sz]e|standardi[sz]e|minmax": Advice(
         "a scaler is fitted on later rows", "Fit the scaler on the training rows only."
     ),

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -81,12 +82,19 @@ class Experiments:
 
     runner: Runner
     output: str
+    most_runs: float = inf
     runs: int = 0
+
+    @property
+    def are_spent(self) -> bool:
+        return self.runs >= self.most_runs
 
     def run(
         self, alteration: Alteration, plugs: Sequence[Plug] = (), traced: bool = False
     ) -> Outcome | None:
-        """None if the run fails. Nothing that goes wrong here can undo the proof."""
+        """None if the run fails, or none is left. Nothing that goes wrong can undo the proof."""
+        if self.are_spent:
+            return None
         self.runs += 1
         with suppress(AuditError, OSError):
             run = plugged(self.runner, plugs).run(alteration, Tracing() if traced else None)
@@ -97,7 +105,7 @@ class Experiments:
 
     def stages(self, alteration: Alteration, inputs: Collection[tuple[str, Hashable]]) -> list[str]:
         """Where a change to just those inputs, or else to all, shows in the stages' files."""
-        if not self.runner.handed_on:
+        if not self.runner.handed_on or self.are_spent:
             return []
         self.runs += 1
         limited = replace(alteration, only=frozenset(inputs)) if inputs else alteration

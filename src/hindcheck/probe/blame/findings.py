@@ -146,6 +146,7 @@ def _leak(pipeline: Rerunnable, history: InputHistory, evidence: Evidence, place
         cause=place.advice.cause,
         summary=place.advice.summary,
         plug=evidence.culprit.plug if evidence.culprit else None,
+        past_rows=evidence.culprit.past_rows if evidence.culprit else (),
     )
 
 

@@ -6,6 +6,7 @@ Each is located, plugged, and searched behind, so that none hides another.
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from hindcheck._util.errors import AuditError
 from hindcheck._util.wording import listing
@@ -43,7 +44,7 @@ def failure(
     progress: bool,
 ) -> ProbeResult:
     """The result for a pipeline that was proved to leak, in so many runs."""
-    hunt = _Hunt(runner, progress)
+    hunt = _Hunt(runner, progress, inf if options.budget is None else options.budget - runs)
     obstacle = None
     if options.locate or options.all_leaks:
         hunt.say("Found a leak. Looking for its line.")
@@ -51,8 +52,7 @@ def failure(
     else:
         hunt.found.append(Evidence(proof[1], proof[1].reach))
     if options.all_leaks:
-        left = None if options.budget is None else options.budget - runs
-        obstacle = hunt.search_on(search, options.max_runs, left)
+        obstacle = hunt.search_on(search, options.max_runs)
     leaks, findings = zip(*(worded(pipeline, runner, each) for each in hunt.found), strict=True)
     first, *further = findings
     unchecked = None
@@ -75,6 +75,7 @@ def failure(
 class _Hunt:
     runner: Runner
     progress: bool
+    budget: float
     found: list[Evidence] = field(default_factory=list)
     runs: int = 0
 
@@ -82,18 +83,21 @@ class _Hunt:
     def plugs(self) -> list[Plug]:
         return [each.culprit.plug for each in self.found if each.culprit]
 
+    def experiments(self, plugs: Sequence[Plug], proof: Comparison) -> Experiments:
+        return Experiments(plugged(self.runner, plugs), proof.control.name, self.budget - self.runs)
+
     def say(self, text: str) -> None:
         if self.progress:
             print(text, file=sys.stderr, flush=True)
 
-    def search_on(self, search: Search, most_runs: int, budget: int | None) -> str | None:
+    def search_on(self, search: Search, most_runs: int) -> str | None:
         """Until a whole search finds nothing. Otherwise returns what stopped it."""
         for _ in range(_MOST_SEARCHES):
-            if not all(each.culprit for each in self.found):
-                return "One was not traced to a statement, so it could not be set aside."
-            allowed = most_runs if budget is None else min(most_runs, budget - self.runs)
+            allowed = int(min(most_runs, self.budget - self.runs))
             if allowed < _FEWEST_RUNS_TO_SEARCH:
                 return "The budget of runs was spent."
+            if not all(each.culprit for each in self.found):
+                return "One was not traced to a statement, so it could not be set aside."
             self.say(f"Looking for another leak, with {len(self.found)} set aside.")
             runner = plugged(self.runner, self.plugs)
             try:
@@ -112,7 +116,7 @@ class _Hunt:
     def add(self, proof: Proof) -> None:
         """Locate what leaks in a run in which all that was found before is plugged."""
         alteration, comparison = proof
-        experiments = Experiments(plugged(self.runner, self.plugs), comparison.control.name)
+        experiments = self.experiments(self.plugs, comparison)
         located = locate(experiments, alteration, comparison, self._testing)
         self.runs += experiments.runs
         known = {each.culprit.step.site: n for n, each in enumerate(self.found) if each.culprit}
@@ -134,9 +138,8 @@ class _Hunt:
         if culprit and others:
             alteration, comparison = located.alteration, culprit.evidence.comparison
             reach = max(comparison.reach, reach if culprit.cause is Cause.LABELS_CROSS else 0)
-        runner = plugged(self.runner, [*earlier, *others])
-        experiments = Experiments(runner, comparison.control.name)
-        if len(runner.history.inputs) > 1:
+        experiments = self.experiments([*earlier, *others], comparison)
+        if len(self.runner.history.inputs) > 1:
             self.say("  Looking for the columns that it comes through.")
         likely = list(culprit.columns if culprit else ())
         target = comparison.timing.actuals

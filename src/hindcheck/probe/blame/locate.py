@@ -18,6 +18,7 @@ from hindcheck.probe.blame.causes import Cause
 from hindcheck.probe.blame.changes import Changes, Step
 from hindcheck.probe.blame.experiments import Experiments, Outcome
 from hindcheck.probe.blame.origins import columns_behind, origin
+from hindcheck.probe.blame.past_rows import past_rows_only
 from hindcheck.probe.blame.plugs import Plug
 from hindcheck.probe.blame.roles import Roles, Symptoms
 from hindcheck.probe.blame.suspects import Suspect, Test, ranked
@@ -48,6 +49,8 @@ class Culprit:
     """A run that leaks through it, with the other culprits plugged if that was tried."""
     columns: Sequence[str]
     """Those that it was made from, the nearest first."""
+    past_rows: Plug = ()
+    """For a shuffled split: what keeps the models that train on it to the rows up to a cut."""
 
 
 class Located(NamedTuple):
@@ -141,7 +144,7 @@ class _Trial:
         last_run = self.experiments.runs + _MOST_RUNS_IN_VAIN
         size, may_grow = 1, True
         while self.outcome.comparison.leaks and self.experiments.runs < last_run:
-            if len(self.culprits) == _MOST_CULPRITS:
+            if len(self.culprits) == _MOST_CULPRITS or self.experiments.are_spent:
                 break
             if roles.outcome is not self.outcome:
                 roles = _roles(self.experiments, self.alteration, self.outcome, self.symptoms)
@@ -220,9 +223,11 @@ class _Trial:
 
     def _add(self, suspect: Suspect, outcome: Outcome, roles: Roles) -> None:
         step, cause = origin(suspect, roles)
-        culprit = Culprit(
-            step, cause, suspect, suspect.plug, self.outcome, columns_behind(suspect, roles.changes)
-        )
+        columns = columns_behind(suspect, roles.changes)
+        culprit = Culprit(step, cause, suspect, suspect.plug, self.outcome, columns)
+        if cause is Cause.SHUFFLED:
+            lead = max((int(label.ahead) for label in roles.labels), default=0)
+            culprit = replace(culprit, past_rows=past_rows_only(roles.changes, lead))
         for place, each in enumerate(self.culprits):
             if each.step.site == step.site:
                 self.culprits[place] = replace(each, plug=each.plug + suspect.plug)

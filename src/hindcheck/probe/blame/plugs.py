@@ -17,6 +17,7 @@ class Held(NamedTuple):
     event: tuple[Site, int]
     path: ValuePath
     values: Any
+    """If None, the rows after the cut are taken out instead."""
     steps: Ints | None = None
     """The rows up to the cut by these steps are put back. Without them, all are."""
     rescales: bool = False

@@ -123,7 +123,8 @@ class Restoration(NamedTuple):
 
     path: ValuePath
     values: Any
-    """An array; or a pickled table, to replace the whole variable."""
+    """An array; or a pickled table, to replace the whole variable. With None nothing is put back,
+    and all but the `rows` are taken out."""
     rows: Any = None
     """Which to put back, if not all."""
     rescales: bool = False

@@ -34,8 +34,11 @@ def lent(scopes: list[Any], restoration: Restoration) -> Callable[[list[Any]], N
     way, column = _split(restoration.path)
     scope = next(scope for scope in scopes if way[0] in scope)
     own = _get(scope, way)
-    own_column = own.iloc[:, column].copy() if is_pandas(own, "DataFrame") else None
-    loan = _restored(own, column, restoration, in_place=False)
+    own_column = None if column is None else own.iloc[:, column].copy()
+    if restoration.values is None:
+        loan = _only(own, restoration.rows)
+    else:
+        loan = _restored(own, column, restoration, in_place=False)
     _put(scope, way, loan)
 
     def give_back(scopes: list[Any]) -> None:
@@ -72,6 +75,15 @@ def rescaled(values: Any, old: Any, rows: Any = None) -> Any:
             return None
         column[agrees] = wanted[agrees]
     return result.reshape(old.shape).astype(old.dtype)
+
+
+def _only(value: Any, rows: Any) -> Any:
+    if len(value) != len(rows) or rows.sum() < _ENOUGH_ROWS:
+        raise ValueError("It has other rows in this run, or too few would be left to train on.")
+    places = np.flatnonzero(rows)
+    if isinstance(value, list):
+        return [value[place] for place in places]
+    return value.iloc[places] if is_pandas(value) else value[places]
 
 
 def _restored(value: Any, column: int | None, restoration: Restoration, in_place: bool) -> Any:

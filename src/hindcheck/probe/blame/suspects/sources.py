@@ -31,7 +31,9 @@ def sources(roles: Roles) -> Iterator[Suspect]:
             plug, test = restoring(roles, step, others, roles.lead), Test.PAST
             if not any(each.steps is not None or each.has_rows for each in others.values()):
                 test = Test.WHOLE
-                plug += lending(roles, step, step.inputs) if step.objects_written else ()
+                # What is the same in this run may differ at another cut.
+                given = {p: v for p, v in step.read.items() if v.changed_rows or v.has_rows}
+                plug += lending(roles, step, given) if step.objects_written else ()
             elif roles.labels and all(map(roles.is_near, others.values())):
                 test = Test.LABEL  # A label may be made from it.
             if step is roles.forecast and step.applies_a_model and test is Test.PAST:
