@@ -172,6 +172,22 @@ print((ups == guess).mean())
     assert_status(check(code, max_runs=8), status, "1-step change in Close")
 
 
+@pytest.mark.parametrize(("lag", "status"), [(0, Status.PASS), (-1, Status.FAIL)])
+def test_mixed_classes_are_dated_by_the_table_that_they_were_cut_from(check, lag, status):
+    code = f"""
+from sklearn.metrics import accuracy_score
+from sklearn.linear_model import LogisticRegression
+def rows(c): return pd.DataFrame({{"x": t[c].diff().shift({lag}), "y": t[c].diff().shift(-1) > 0}})
+both = pd.concat(map(rows, ["Close", "Volume", "Open"])).dropna().sample(frac=1, random_state=0)
+both = both.sort_index(kind="stable").reset_index()
+train, test = both[both.Date < "2022-10-01"][:-3], both[both.Date >= "2022-10-01"]
+model = LogisticRegression().fit(np.sign(train[["x"]]), train.x > 0)
+label = min(set(test) - {{"x", "Date"}})
+print(accuracy_score(test[label], model.predict(np.sign(test[["x"]]))))
+"""
+    assert_status(check(code, max_runs=6), status)
+
+
 def test_shuffled_classes_are_followed_through_two_splits(check):
     code = """
 from sklearn.linear_model import LogisticRegression

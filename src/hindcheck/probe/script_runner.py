@@ -15,13 +15,13 @@ from hindcheck.probe.data.sources import Sources
 from hindcheck.probe.forecasts.candidates import Candidate
 from hindcheck.probe.forecasts.choices import Choice, told_apart
 from hindcheck.probe.forecasts.discovery import Discovery
-from hindcheck.probe.forecasts.handed_on import CaptureDates, dates_of_scored, with_dates
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.forecasts.origins import OriginFinder
 from hindcheck.probe.forecasts.placing import Placer, TimedOutput, doubted
 from hindcheck.probe.forecasts.roles import Roles
 from hindcheck.probe.forecasts.searches import model_choices
 from hindcheck.probe.forecasts.stated import LabelShifts, Predictions
+from hindcheck.probe.forecasts.table_dates import CaptureDates, dates_of_scored, with_dates
 from hindcheck.probe.forecasts.timing import OutputTiming, UndatedError
 from hindcheck.probe.forecasts.unscored import Unscored
 from hindcheck.probe.inside.records import (

@@ -43,7 +43,8 @@ class _Rows:
         if not (step.fits or step.objects_written - step.objects_read) or self.changes.within(step):
             return False
         longest = max((len(each.old) for each in step.read.values() if each.has_rows), default=0)
-        made = (each for each in step.made.values() if each.kind != "summary")
+        models = {path[0] for path, each in step.event.written.items() if each.kind == "object"}
+        made = (each for path, each in step.made.items() if path[0] not in models)
         return bool(longest) and all(len(each.old) != longest for each in made)
 
     def _training_rows(self, step: Step) -> tuple[list[ValuePath], Ints | None]:

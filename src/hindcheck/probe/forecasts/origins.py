@@ -263,8 +263,9 @@ class OriginFinder:
         if (moved := moved_at(cut)) is None or not moved.any():
             return None
         dated_by: DatedBy = "origin"
+        ahead = cut + 1 - int(steps[moved].min())
         is_coarse = len(periods) > 1 and np.median(np.diff(history.steps(periods))) > 1
-        if steps[moved].min() > cut:
+        if ahead <= 0:
             if is_discrete(output.actual) and not self.stated.label_shift:
                 return None
             dated_by = "origin" if is_discrete(output.actual) else "target"
@@ -279,7 +280,7 @@ class OriginFinder:
                 return OutputTiming(ends, "dated by the period of its origin")
             by_target = self.by_dates(dates, "target").origins
             return OutputTiming(ends, "dated by the period of its origin or target", by_target)
-        elif not self.stated.label_shift:
+        elif not self.stated.label_shift and ahead not in self.stated.other_shifts:
             return self.by_dates(dates, None)
         self._dated_by_of_group[output.group or output.name] = dated_by
         return self.by_dates(dates, dated_by)

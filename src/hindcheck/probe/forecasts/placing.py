@@ -71,7 +71,7 @@ class Placer:
         output, capture = self.read(candidate, self.captures), self.capture_of(candidate)
         made = None if capture.lead else self.roles.predictions.find(output.values[:, 0])
         shift = self.shifts.of(candidate.actual_text, capture.shifts)
-        stated = Stated(made.lead if made else capture.lead, shift)
+        stated = Stated(made.lead if made else capture.lead, shift, self.shifts.least.values())
         timing = self.finder.timing(output, self.rerun_of(candidate), stated)
         if candidate.may_be_the_actual:
             question = (

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,8 @@ class Stated(NamedTuple):
     """What a forecasting library was asked for."""
     label_shift: int | None = None
     """By how many rows the program moved its actuals back, to make labels of them."""
+    other_shifts: Collection[int] = ()
+    """By how many it moved anything back. Its code may not show that they reach the actuals."""
 
 
 class Made(NamedTuple):

@@ -12,9 +12,10 @@ import numpy as np
 from .flow import Flow, Span
 from .parts import part_summed
 from .picks import variant
-from .places import is_users, user_stack
+from .places import is_users, user_frames, user_stack
 from .records import Capture, CaptureKind, CapturePoint, Captures, Dropped, Lead, Scoring, Site
-from .sheets import Sheet, is_pandas, joined_sheets, rows_of, to_sheet
+from .row_dates import dates_in_tables
+from .sheets import Sheet, has_dates, is_pandas, joined_sheets, rows_of, to_sheet
 
 # These bound the memory and time of a run. What they leave out is counted in `Recorder.dropped`.
 _MOST_CALLS = 5000  # of one place
@@ -22,6 +23,7 @@ _MOST_CELLS_A_PLACE = 50_000_000
 MOST_REPEATS = 200  # of one place with the same actuals, as in a search or a training loop
 # A larger dict or table is not looked into for values that nothing scores.
 _MOST_ENTRIES, _MOST_CELLS = 100, 5_000_000
+_MOST_CALLS_DATED = 50  # of one place; a search of the tables would slow a longer loop
 _ROWS_OF_A_STEP = 4  # calls on this many rows or fewer are steps of one loop, and are joined
 
 _Key = Tuple[CapturePoint, int]
@@ -179,7 +181,12 @@ class Recorder:
             return
         one, other = map(to_sheet, sides)
         if one and other and one["columns"] and other["columns"] and rows_of(one) == rows_of(other):
-            self._add(point, replace(capture, sheets=[one, other], shifts=self._shifts(point)))
+            capture = replace(capture, sheets=[one, other], shifts=self._shifts(point))
+            if self._calls[point] < _MOST_CALLS_DATED and _lacks_dates(capture):
+                scopes = (frame.f_locals for frame in user_frames())
+                variables = (value for scope in scopes for *_, value in _variables(scope))
+                capture = replace(capture, dates=dates_in_tables(sides, variables))
+            self._add(point, capture)
 
     def _shifts(self, point: CapturePoint) -> dict[Span, int]:
         """The least of each shift since this place was last passed, as in a loop over horizons."""
@@ -255,6 +262,10 @@ def has_rows(value: Any) -> bool:
         return is_array and len(value) > 0
     except Exception:  # a user's object may fail in any way when it is asked for its size
         return False
+
+
+def _lacks_dates(capture: Capture) -> bool:
+    return rows_of(capture.sheets[0]) > _ROWS_OF_A_STEP and not any(map(has_dates, capture.sheets))
 
 
 def _is_number(value: Any) -> bool:

@@ -113,7 +113,7 @@ def _columns(
     }
     if not numbers and value.ndim > 1:
         yield path, _as_object(value)
-    times = _times_of(frame) if numbers else None
+    times = times_of(frame) if numbers else None
     for place, values in numbers.items():
         way = path if value.ndim == 1 else (*path, (place, str(frame.columns[place])))
         yield way, Component(values, times, "column")
@@ -123,7 +123,7 @@ def _as_object(value: Any) -> Component:
     return Component(np.array([type(value).__name__, id(value)]), None, "object")
 
 
-def _times_of(frame: Any) -> Any:
+def times_of(frame: Any) -> Any:
     """The first dates in a table's index or columns, even if the program never parsed them."""
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     others = (frame.iloc[:, n] for n, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf")

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import sysconfig
-from typing import Any, Iterable
+from typing import Any, Iterable, Iterator
 
 VIEW = "hindcheck-view"
 READY = b"hindcheck-scratch "  # starts the line in which the server says where it listens
@@ -59,12 +59,15 @@ def is_called_by_user() -> bool:
     return is_users(frame.f_code.co_filename)
 
 
-def user_stack() -> list[tuple[str, int]]:
-    """The user's lines that led here, innermost first."""
+def user_frames() -> Iterator[Any]:
+    """Those that led here, innermost first."""
     frame: Any = sys._getframe()
-    stack = []
     while frame:
         if is_users(frame.f_code.co_filename):
-            stack.append((real_name(frame.f_code.co_filename), frame.f_lineno))
+            yield frame
         frame = frame.f_back
-    return stack
+
+
+def user_stack() -> list[tuple[str, int]]:
+    """The user's lines that led here, innermost first."""
+    return [(real_name(frame.f_code.co_filename), frame.f_lineno) for frame in user_frames()]

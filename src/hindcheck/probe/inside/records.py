@@ -73,6 +73,8 @@ class Capture:
     """The class of the library's model that made the forecasts, if that was seen."""
     variant: tuple[Any, ...] = ()
     """For a score, what `picks.variant` gave."""
+    dates: Any = None
+    """Of undated rows that are scored, if a table of the program's that holds them has dates."""
 
 
 Captures = Dict[Tuple[CapturePoint, int], Capture]

@@ -24,6 +24,10 @@ def rows_of(sheet: Sheet) -> int:
     return len(next(iter(sheet["columns"].values())))
 
 
+def has_dates(sheet: Sheet) -> bool:
+    return any(each.dtype.kind == "M" for part in sheet.values() for each in part.values())
+
+
 def joined_sheets(sheets: Sequence[Sheet]) -> Sheet:
     """One after another, in the columns that all of them have."""
     if len(sheets) == 1:

@@ -1,7 +1,8 @@
-"""Dates for scored arrays, from the tables that one stage of the program hands to the next.
+"""Dates for scored arrays that the data does not place, from the program's own tables.
 
 A stage may turn raw records into a series that is nowhere in the data, such as a count of orders a
-day. The table that it writes still says which date each of those values belongs to.
+day, or mix the classes of several series. The table that it writes for the next stage, or that it
+cut the array from, still says which date each of those values belongs to.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +13,7 @@ import numpy as np
 
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.inside.records import CapturePoint, Captures
-from hindcheck.probe.inside.sheets import Columns, rows_of
+from hindcheck.probe.inside.sheets import Columns, has_dates, rows_of
 
 CaptureDates = Mapping[tuple[CapturePoint, int], Any]
 _FEWEST_ROWS = 8  # Fewer values may stand in a table by chance.
@@ -25,11 +26,8 @@ def dates_of_scored(
     """For each undated pair that the data does not place, if the tables agree on its dates."""
     dated = [(dates, table) for table in tables if (dates := _only_dates(table)) is not None]
     found = {}
-    for key, capture in captures.items() if dated else ():
-        columns = [
-            each for sheet in capture.sheets for part in sheet.values() for each in part.values()
-        ]
-        if key[0].kind != "metric" or any(each.dtype.kind == "M" for each in columns):
+    for key, capture in captures.items() if matcher.history.dated else ():
+        if key[0].kind != "metric" or any(map(has_dates, capture.sheets)):
             continue
         firsts = (next(iter(sheet["columns"].values())) for sheet in capture.sheets)
         sides = [each.astype(float) for each in firsts if each.dtype.kind in "iuf"]
@@ -39,6 +37,7 @@ def dates_of_scored(
             for dates, table in dated
             for rows in _places_of(side, table)
         ]
+        options = options if capture.dates is None else [capture.dates]
         agree = all(np.array_equal(each, options[0]) for each in options)
         if options and agree and not any(matcher.matches(side) for side in sides):
             found[key] = options[0]
@@ -46,12 +45,14 @@ def dates_of_scored(
 
 
 def with_dates(captures: Captures, dates: CaptureDates) -> Captures:
-    """The captures of any run, with the first run's dates on those that are as long as then."""
+    """The captures of any run, with their own dates or, if as long as then, the first run's."""
     dated = dict(captures)
     for key in dates.keys() & captures.keys():
-        if rows_of(captures[key].sheets[0]) == len(dates[key]):
-            sheets = [{**each, "index": {"date": dates[key]}} for each in captures[key].sheets]
-            dated[key] = replace(captures[key], sheets=sheets)
+        capture = captures[key]
+        own = dates[key] if capture.dates is None else capture.dates
+        if rows_of(capture.sheets[0]) == len(own):
+            sheets = [{**each, "index": {"date": own}} for each in capture.sheets]
+            dated[key] = replace(capture, sheets=sheets)
     return dated
 
 
