@@ -61,7 +61,7 @@ def test_probabilities_of_an_event(reading):
         {"probability (%)": 100 * chance},
         {"p_down": 1 - chance},
         {"proba_0": 1 - chance, "proba_1": chance},
-        {"ours": chance, "spread": chance * 5 - 2},
+        {"ours_prob": chance, "spread": chance * 5 - 2},
     ]:
         result = reading(pd.DataFrame({"date": DAYS, "outcome": outcome, **columns}))
         assert (result.sample.kind, len(result.models)) == ("class", 1)

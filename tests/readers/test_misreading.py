@@ -146,7 +146,7 @@ def test_times_as_other_fields_write_them(freq, name, spell, walk, reading):
     assert (reading(table.assign(**{name: spell(times)}), horizon=1).sample.target == times).all()
 
 
-@pytest.mark.parametrize("names", [("load", "day_ahead"), ("realized_vol", "sigma_garch")])
+@pytest.mark.parametrize("names", [("load", "day_ahead_forecast"), ("realized_vol", "sigma_garch")])
 def test_a_forecast_that_is_named_like_a_horizon_or_a_spread(names, walk, reading, figures):
     assert reading(walk().set_axis(["Date", *names], axis=1)).figures == figures(walk())
 

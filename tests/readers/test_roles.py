@@ -42,12 +42,40 @@ def matches(rng):
     return table, chance, rng.random(600) < chance
 
 
-def test_what_is_rounded_and_is_followed_is_the_actual(rate, model, reading):
-    result = reading(
-        pd.DataFrame({"date": MONTHS, "bridge": model(), "hicp": rate, "midas": model()})
-    )
-    assert (result.names, list(result.sample.actual)) == (["bridge", "midas"], list(rate))
-    assert "the actuals hicp" in result.sample.assumptions[0]
+def test_where_no_column_is_named_the_roles_are_asked_for(rate, model, reading):
+    table = pd.DataFrame({"date": MONTHS, "bridge": model(), "hicp": rate, "midas": model()})
+    with pytest.raises(AuditError, match="nothing says that it holds forecasts"):
+        reading(table)
+    assert reading(table, actual="hicp").names == ["bridge", "midas"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("SMB", "HML", "RF"),
+        ("Balance", "Age", "EstimatedSalary"),
+        ("target", "a", "b"),
+        ("metric", "chronos", "other"),
+    ],
+)
+def test_one_telling_word_does_not_make_forecasts_of_data(names, rng, reading):
+    table = pd.DataFrame(rng.normal(5, 1, (120, 3)), MONTHS, names)
+    with pytest.raises(AuditError, match="--forecast"):
+        reading(table.assign(metric="mase") if "metric" in table else table)
+
+
+def test_flags_and_shares_beside_a_target_are_features(rng, reading):
+    share = rng.random(300)
+    table = pd.DataFrame({"target": (rng.random(300) < share) * 1, "size": share})
+    for data in (table, table.assign(size=share.round())):
+        with pytest.raises(AuditError, match="--forecast"):
+            reading(data)
+    assert reading(table.rename(columns={"target": "y_true"})).names == ["size"]
+
+
+def test_a_name_is_that_of_the_actuals_without_the_word(rate, model, reading):
+    table = pd.DataFrame({"actual_debt": rate, "debt": 1.2 * model(), "forecast": model()})
+    assert reading(table).names == ["debt", "forecast"]
 
 
 def test_features_on_the_same_scale_are_no_models(rate, model, rng, reading):
@@ -94,13 +122,10 @@ def test_the_same_forecast_in_another_unit_is_judged_once(rate, model, reading):
     assert reading(table).names == ["pred"]
 
 
-def test_versions_of_the_actuals_are_asked_about_only_if_the_verdict_differs(rate, model, rng):
+def test_versions_of_the_actuals_are_a_question(rate, model, rng):
     table = pd.DataFrame({"date": MONTHS, "forecast": model(), "actual_final": rate})
-    close = table.assign(actual_first=rate + rng.choice([-0.01, 0.01], 120))
-    assert "same verdict" in hindcheck.check(close).scored[0].sample.assumptions[0]
-    noisy = table.assign(actual_first=rate + rng.normal(0, 0.35, 120).round(1))
     with pytest.raises(AuditError, match="could each be the actuals"):
-        hindcheck.check(noisy)
+        hindcheck.check(table.assign(actual_first=rate + rng.choice([-0.01, 0.01], 120)))
 
 
 def test_the_target_is_the_date_for_which_the_actual_stays_the_same(rounds, reading):
@@ -234,23 +259,22 @@ def test_a_confidence_is_that_of_the_class_called(matches, reading):
     )
 
 
-def test_a_contest_by_its_winner_or_its_scores(matches, reading):
+def test_a_contest_by_its_winner(matches, reading):
     teams, chance, won = matches
-    named = teams.assign(winner=teams["home_team"].where(won, teams["away_team"]))
-    scored = teams.assign(home_score=1 + 2 * won, away_score=2)
-    for table in (named, scored):
-        result = reading(table.assign(home_win_prob=chance))
-        assert (list(result.sample.actual), list(result.first.point)) == (list(won), list(chance))
+    winner = teams["home_team"].where(won, teams["away_team"])
+    result = reading(teams.assign(winner=winner, home_win_prob=chance))
+    assert (list(result.sample.actual), list(result.first.point)) == (list(won), list(chance))
 
 
-@pytest.mark.parametrize("labels", [(2, 1, 0), ("1", "X", "2")])
-def test_unnamed_probabilities_get_the_classes_that_come_with_them(labels, rng, saved, reading):
+def test_probabilities_must_name_their_classes(rng, reading):
     chances = rng.dirichlet([3, 2, 2], 600)
     happened = np.array([rng.choice(3, p=row) for row in chances])
     table = pd.DataFrame(chances, columns=["p_home", "p_draw", "p_away"])
-    model = reading(saved(table.assign(result=np.array(labels)[happened]).to_csv())).first
+    model = reading(table.assign(result=np.array([*"HDA"])[happened])).first
     given = [model.class_probabilities[code][row] for row, code in enumerate(model.sample.actual)]
     assert given == pytest.approx(chances[np.arange(600), happened])
+    with pytest.raises(AuditError, match="must name the classes"):
+        reading(table.assign(result=happened))
 
 
 def test_a_column_that_gives_what_a_strategy_earned_is_its_position(rng, reading):

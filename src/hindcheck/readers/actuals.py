@@ -287,6 +287,7 @@ def _candidates(
     def weight(name: str) -> float:
         is_hinted = any(holds(hint, w.CLOSE.strip(name)) for hint in hints)
         is_subject = " ".join(w.words(name)) in subjects and not w.MODEL(name)
+        is_subject |= w.ACTUAL(name) and any(holds(each, subject(name)) for each in subjects)
         return max(actual_by_name(name), -DECISIVE) + 2 * SIGN * is_hinted + STRONG * is_subject
 
     weights = {name: weight(name) for name in free if not name.startswith("unnamed")}

@@ -96,26 +96,6 @@ def check_alternatives(reading: Reading, name: str, notes: list[str]) -> None:
             )
 
 
-def check_versions(reading: Reading) -> Reading:
-    """Where several columns could be the actuals, refuse if they give different verdicts."""
-    rows, name = reading.rows, reading.rows.columns.actual
-    if not rows.columns.versions:
-        return reading
-    ours = _scores(_part_of(reading))
-    for version in rows.columns.versions:
-        frame = rows.frame.assign(actual=rows.frame[f"version {version}"])
-        theirs = _scores(_part_of(replace(reading, rows=replace(rows, frame=frame))))
-        for model in filter(theirs.__contains__, ours):
-            if _changes_verdict(ours[model].pooled, theirs[model].pooled):
-                raise AuditError(
-                    f"{name} and {version} could each be the actuals: name one with --actual. On "
-                    f"{name}, {model} {_verdict(ours[model])}; on {version}, it "
-                    f"{_verdict(theirs[model])}."
-                )
-    others = listed(rows.columns.versions)
-    return reading.assuming(f"the actuals are {name}; {others} gives the same verdict (--actual)")
-
-
 def check_bar(reading: Reading) -> None:
     """A position that turns with its own row's return is a leak, or was taken after that return."""
     for model in reading.models:

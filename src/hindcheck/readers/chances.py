@@ -1,7 +1,6 @@
 """Columns of probabilities: which belong together, and which class each is for."""
 
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 
@@ -21,9 +20,6 @@ ROUNDING = 0.03
 EVEN_ODDS = 0.5
 NEAR_THE_RATE = 0.2
 """Percentages under another name have a mean within this of how often the event comes."""
-MOST_UNNAMED, CLEARLY_LIKELIER = 5, 3
-"""Up to this many columns are tried on the classes in every order, and the best order must have a
-log-likelihood this much above the next."""
 
 ORDER = (
     Vocabulary(r"down\w* no false fall decrease lose sell short bear\w* neg(ative)? low"),
@@ -132,13 +128,17 @@ def distributions(table: ForecastTable, names: Sequence[str], labels: list[str])
 
 
 def likeliest(
-    table: ForecastTable, shares: dict[str, Floats], codes: dict[str, float], outcome: Floats | None
+    table: ForecastTable, shares: dict[str, Floats], codes: dict[str, float]
 ) -> dict[str, Floats]:
     """The likeliest class of each model that has a column of probabilities for each."""
     models = {}
     for group in distributions(table, list(shares), list(codes)):
         values = np.column_stack([shares[name] for name in group])
-        order = _classes_of(table, group, values, codes, outcome)
+        order = [codes[label] for name in group if (label := class_in(name, [*codes])) is not None]
+        if len(set(order)) < len(group):
+            raise AuditError(
+                f"{listed(group)} must name the classes that they are for: {listed(codes)}."
+            )
         common = [word for word in w.words(group[0]) if all(word in w.words(n) for n in group)]
         name = f"{w.as_written(group[0], ' '.join(common)) or 'probabilities'} by class"
         name = name if name not in models else f"{group[0]} and the others"
@@ -146,36 +146,6 @@ def likeliest(
         models[name] = np.where(np.isnan(values.sum(axis=1)), np.nan, best)
         table.class_columns[name] = dict(zip(order, group, strict=True))
     return models
-
-
-def _classes_of(
-    table: ForecastTable,
-    group: list[str],
-    values: Floats,
-    codes: dict[str, float],
-    outcome: Floats | None,
-) -> list[float]:
-    """The class of each column: by their names, or else by what happens when each is high."""
-    labels = list(codes)
-    named = [codes[label] for name in group if (label := class_in(name, labels)) is not None]
-    if len(set(named)) == len(group):
-        return named
-    if outcome is not None and len(group) == len(labels) <= MOST_UNNAMED:
-        logs = np.log(np.nan_to_num(values, nan=1).clip(ROUNDING))
-        sums = {code: logs[outcome == code].sum(axis=0) for code in codes.values()}
-        fits = {
-            order: sum(sums[code][column] for column, code in enumerate(order))
-            for order in permutations(codes.values())
-        }
-        best, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
-        if fits[best] - fits[second] > CLEARLY_LIKELIER or list(best) == list(codes.values()):
-            spelled = {code: label for label, code in codes.items()}
-            table.assumptions.append(
-                f"{listed(group)} are the probabilities of {listed(map(spelled.get, best))}, which "
-                "fits best"
-            )
-            return list(best)
-    raise AuditError(f"{listed(group)} must name the classes that they are for: {listed(labels)}.")
 
 
 def class_in(name: str, labels: Sequence[str]) -> str | None:

@@ -50,7 +50,7 @@ def with_classes(
     elif owner.contents[outcome] == "text":
         owner.number_classes(outcome, coded(owner, outcome, codes), codes)
     if len(codes) > EVENT_CLASSES:
-        models = chances.likeliest(table, shares, codes, columns.get(outcome))
+        models = chances.likeliest(table, shares, codes)
     else:
         calls = [columns[name] == max(codes.values()) for name in labelled]
         shares = {name: chances.from_confidence(values, calls) for name, values in shares.items()}

@@ -1,6 +1,6 @@
 """The columns that go with one pairing: its bounds, its classes, and what it may have known."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from hindcheck.readers import bounds, classes
@@ -21,8 +21,6 @@ class ColumnRoles:
     earlier: list[str]
     """Columns that may hold the value at the origin."""
     probability_up: str | None
-    versions: Sequence[str] = ()
-    """Columns that could as well be the actuals."""
 
     @property
     def bands(self) -> list[str]:
@@ -41,7 +39,7 @@ def assign(
         return table, ColumnRoles(
             actual if actual in table.frame else None, forecasts, {}, [], None
         )
-    if actual and not (table.options.actual or pairing.rivals):
+    if actual and not table.options.actual:
         table.assumptions += _guesses(actual, forecasts, are_stated=bool(table.options.forecast))
     free = [name for name in table.having("number") if name not in taken]
     models = [name for name in forecasts if role(name) != "baseline"] or forecasts
@@ -53,7 +51,6 @@ def assign(
         bounds.quantiles_of(table, models, ends),
         [n for n in free if role(n) == "last" or is_quantity(n)],
         ups[0] if len(ups) == len(models) == 1 else None,
-        pairing.rivals,
     )
 
 

@@ -52,7 +52,7 @@ def infer_options(reading: Reading, file_name: str, notes: list[str]) -> Reading
         reading = (
             _as_day_ahead(reading, file_name)
             or _as_path(reading)
-            or _as_named(reading)
+            or _as_named(reading, file_name)
             or _with_overlap(reading, file_name)
         )
     return reading
@@ -123,12 +123,13 @@ def _as_day_ahead(reading: Reading, file_name: str) -> Reading | None:
     return reading.with_options(origin_every="1D").assuming(assumed)
 
 
-def _as_named(reading: Reading) -> Reading | None:
+def _as_named(reading: Reading, file_name: str) -> Reading | None:
     """Forecasts whose name states a horizon, and that answer the actuals just that late."""
-    if not (steps := named_horizon(reading, "")) or steps >= len(reading.calendar.time):
+    if not (steps := named_horizon(reading, file_name)) or steps >= len(reading.calendar.time):
         return None
     models = reading.models
-    if not (models and all(answers_after(model, steps) for model in models)):
+    is_shown = any(answers_after(model, steps) for model in models)
+    if not (is_shown and all(reacts_most_after(model, steps) for model in models)):
         return None
     assumed = f"each forecast is {steps} steps ahead, as its name and its lag show (--horizon)"
     return reading.with_options(horizon=steps).assuming(assumed)

@@ -14,7 +14,7 @@ from hindcheck._util.wording import count, number, when
 from hindcheck.core.findings import Note
 from hindcheck.core.forecasts import Forecasts, Sample
 from hindcheck.readers.actuals import join
-from hindcheck.readers.alternatives import check_alternatives, check_bar, check_versions
+from hindcheck.readers.alternatives import check_alternatives, check_bar
 from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.inference import infer_options
 from hindcheck.readers.layouts import to_plain
@@ -113,7 +113,7 @@ def _of_rows(
     reading = Reading(rows, history, table.options, table.kind_stated, (*table.assumptions,))
     found: list[Forecasts] = []
     problems: list[str] = []
-    for each in _by_first_forecast(check_versions(infer_options(reading, table.stem, table.notes))):
+    for each in _by_first_forecast(infer_options(reading, table.stem, table.notes)):
         _require_one_actual(each)
         problems += (own := list(_why_unscorable(each)))
         if len(own) < len(each.rows.models):

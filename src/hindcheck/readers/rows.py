@@ -74,8 +74,7 @@ class Rows:
     """`series`, and any of `date`, `origin`, `window_start`, `horizon`, `fold`, `actual`
     and `last`.
 
-    It also holds, as `earlier NAME`, each column that may turn out to be `last`, and as
-    `version NAME` each that could as well be `actual`.
+    It also holds, as `earlier NAME`, each column that may turn out to be `last`.
     """
     models: list[ModelColumn]
     columns: ColumnRoles
@@ -175,7 +174,6 @@ def _rows_of(
         cells["fold"] = table.labels(fold).cat.codes
     if actual is not None:
         cells |= {"actual": actual, **{f"earlier {n}": table.numbers(n) for n in columns.earlier}}
-        cells |= {f"version {name}": table.numbers(name) for name in columns.versions}
     frame = pd.DataFrame(cells, copy=False)
     if not dated:
         frame["date"] = _row_numbers(table, frame, labels)

@@ -1,4 +1,4 @@
-"""Contests, whose outcome is given as the name of a side or only by the two scores.
+"""Contests, whose outcome is given as the name of a side.
 
 A team is no class: what is forecast is which of the two sides wins.
 """
@@ -9,8 +9,6 @@ from itertools import combinations
 import numpy as np
 
 from hindcheck.readers.forecast_table import ForecastTable
-from hindcheck.readers.roles.evidence import is_whole
-from hindcheck.readers.roles.names import OUTCOME, is_probability
 from hindcheck.tables import words as w
 from hindcheck.tables.table import with_columns
 
@@ -20,30 +18,10 @@ FIRST_ROWS, MOST_COLUMNS, FEWEST_SIDES = 200, 20, 4
 DECIDED, EACH_SIDE = 0.6, 0.05
 """At least this share of contests have a winner, and each column has at least this share."""
 
-_SCORE = w.Vocabulary("scores? goals? pts points runs")
-
 
 def recognise(table: ForecastTable, actuals: ForecastTable | None) -> ForecastTable | None:
     if table.options.kind not in (None, "class"):
         return None
-    return _by_name(table) or (None if actuals or table.options.actual else _by_score(table))
-
-
-def _by_score(table: ForecastTable) -> ForecastTable | None:
-    scores = table.having("number", lambda name: _SCORE(name) and is_whole(table, name))
-    if len(scores) != SIDES or not any(map(is_probability, table.having("number"))):
-        return None
-    others = [name for name in table.columns if name not in scores and not is_probability(name)]
-    if any(OUTCOME(n) or w.ACTUAL(n) or w.LIKELY_ACTUAL.is_all_of(n) for n in others):
-        return None
-    lead = table.numbers(scores[0]) - table.numbers(scores[1])
-    draw = "draw" if np.mean(lead == 0) > EACH_SIDE else ""
-    result = np.select([lead > 0, lead < 0, lead == 0], [*_titles(scores), draw], "")
-    table.assumptions.append(f"the outcome is which of {w.listed(scores)} is higher")
-    return table.with_frame(with_columns(table.frame, {"outcome": result}))
-
-
-def _by_name(table: ForecastTable) -> ForecastTable | None:
     if len(texts := table.having("text")[:MOST_COLUMNS]) <= SIDES:
         return None
     cells = {name: table.frame[name].iloc[:FIRST_ROWS].astype(str).to_numpy() for name in texts}

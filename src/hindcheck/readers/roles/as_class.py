@@ -1,56 +1,30 @@
 """What speaks for a column being a forecast of another's class, by name or by probability."""
 
 from math import inf
-from typing import NamedTuple
-
-import numpy as np
 
 from hindcheck.readers import chances, classes
-from hindcheck.readers.options import PERCENT
 from hindcheck.readers.roles import names
 from hindcheck.readers.roles.candidates import Candidates
 from hindcheck.readers.roles.evidence import Pair
-from hindcheck.readers.roles.priors import (
-    AS_FORECAST,
-    CLAIMS,
-    DECISIVE,
-    HINT,
-    SIGN,
-    STRONG,
-    kinship,
-)
+from hindcheck.readers.roles.priors import AS_FORECAST, CLAIMS, SIGN, STRONG, kinship
 from hindcheck.tables import words as w
-
-FAR_FROM_RATE = 0.3
-
-
-class _Fit(NamedTuple):
-    weight: float
-    is_shown: bool = False
-    """Whether the two go together beyond chance."""
 
 
 def weigh(columns: Candidates, actual: str, forecast: str) -> float:
     claim, codes = columns.claim(forecast, actual, of_class=True), columns.codes(actual)
-    if claim not in AS_FORECAST or (claim == "unknown" and names.are_siblings(actual, forecast)):
+    if claim not in AS_FORECAST:
         return -inf
-    if classes.names_classes(columns.evidence.table, forecast, codes):
-        fit = _as_call(columns, actual, forecast, is_named=claim in CLAIMS)
-    elif classes.is_event(codes):
-        fit = _as_chance(columns, actual, forecast, is_named=claim in CLAIMS)
-    elif forecast in columns.by_class(actual):
-        # No other columns sum to 1 over just as many classes.
-        is_shown = _is_foretold(columns, actual)
-        return AS_FORECAST["forecast"] + (STRONG + HINT if is_shown else 0)
-    else:
+    if forecast in columns.by_class(actual):
+        return AS_FORECAST["forecast"] + STRONG  # No other columns sum to 1 over so many classes.
+    kin, is_named = kinship(actual, forecast), claim in CLAIMS
+    if not (is_named or _may_go_unnamed(columns, actual, forecast)):
         return -inf
-    kin = kinship(actual, forecast)
-    weight = AS_FORECAST[claim] + fit.weight + kin
-    if claim == "unknown" and kin <= STRONG and columns.has_class_forecast:
-        weight -= STRONG + SIGN
-    # A chance of rain is not that of a weekend, if neither the names nor the values say so.
-    is_paired = columns.is_called_actual(actual) or kin or fit.is_shown
-    return weight - (STRONG + SIGN) * (not is_paired and names.has_own_subject(forecast))
+    # A chance of rain is not that of a weekend.
+    if names.has_own_subject(forecast) and not _is_paired(columns, actual, forecast):
+        return -inf
+    is_call = classes.names_classes(columns.evidence.table, forecast, codes)
+    fits = (_is_call if is_call else _is_chance)(columns, actual, forecast, is_named=is_named)
+    return AS_FORECAST[claim] + 2 * SIGN + kin if fits else -inf
 
 
 def weigh_as_rise(columns: Candidates, actual: str, forecast: str) -> float:
@@ -65,50 +39,42 @@ def weigh_as_rise(columns: Candidates, actual: str, forecast: str) -> float:
     return STRONG + SIGN * (w.FORWARD(actual) or w.RETURN(actual))
 
 
-def _as_call(columns: Candidates, actual: str, forecast: str, *, is_named: bool) -> _Fit:
+def _is_paired(columns: Candidates, actual: str, forecast: str) -> bool:
+    """Whether the user or the names say that this is the outcome of that forecast."""
+    is_said = forecast in columns.stated or columns.is_called_actual(actual)
+    return is_said or kinship(actual, forecast) > 0
+
+
+def _may_go_unnamed(columns: Candidates, actual: str, name: str) -> bool:
+    """Any flag has the classes 0 and 1, and any table for training has a `target`."""
+    if names.are_siblings(actual, name) or not columns.is_surely_actual(actual):
+        return False
+    return kinship(actual, name) > STRONG or not (columns.has_class_forecast or columns.is_wide)
+
+
+def _is_call(columns: Candidates, actual: str, forecast: str, *, is_named: bool) -> bool:
     table, codes = columns.evidence.table, columns.codes(actual)
     if not (classes.are_classes(table, actual, forecast, codes) or columns.by_class(actual)):
-        return _Fit(-inf)
-    pair = Pair(columns.outcome(actual), classes.coded(table, forecast, codes))
-    weight = SIGN + STRONG * pair.agreement
-    if not (is_named or columns.is_called_actual(actual)):
-        return _Fit(-inf)
-    if not is_named:  # Any flag has the classes 0 and 1.
-        weight -= DECISIVE * pair.are_same + 2 * SIGN * columns.has_shares
-    return _Fit(weight, pair.are_related)
+        return False
+    calls = classes.coded(table, forecast, codes)
+    return is_named or not Pair(columns.outcome(actual), calls).are_same
 
 
-def _as_chance(columns: Candidates, actual: str, forecast: str, *, is_named: bool) -> _Fit:
-    outcome = columns.outcome(actual)
+def _is_chance(columns: Candidates, actual: str, forecast: str, *, is_named: bool) -> bool:
+    outcome, codes = columns.outcome(actual), columns.codes(actual)
     # Two names, such as those of two targets, are no event unless a header says so.
-    is_event = columns.is_numeric(actual) or chances.have_order(list(columns.codes(actual)))
+    is_event = columns.is_numeric(actual) or chances.have_order(list(codes))
     is_said = names.is_probability(forecast) or names.OUTCOME(actual) or w.ACTUAL(actual)
-    if not (is_event or is_said):
-        return _Fit(-inf)
+    if not (classes.is_event(codes) and (is_event or is_said)):
+        return False
     if not chances.is_chance(columns.evidence.table, forecast, outcome if is_named else None):
-        return _Fit(-inf)
+        return False
     pair = Pair(outcome, columns.evidence[forecast].all)
-    if not columns.is_called_actual(actual) and (pair.is_separated or not _is_calibrated(pair)):
-        return _Fit(-inf)  # It is a call that was made from the probability, or something else.
-    # Words may have been numbered either way round.
-    strength = pair.correlation if columns.is_numeric(actual) else abs(pair.correlation)
-    return _Fit(2 * SIGN + STRONG * strength, pair.are_related)
-
-
-def _is_calibrated(pair: Pair) -> bool:
-    """Whether the mean probability is anywhere near how often either class comes."""
-    if not len(pair):
-        return True
-    rate, mean = np.mean(pair.actual == pair.actual.max()), pair.forecast.mean()
-    mean /= PERCENT if mean > 1 else 1
-    return bool(min(abs(mean - rate), abs(mean - 1 + rate)) < FAR_FROM_RATE)
-
-
-def _is_foretold(columns: Candidates, actual: str) -> bool:
-    """Whether any of its classes goes with any of the probabilities."""
-    outcome = columns.outcome(actual)
-    return any(
-        Pair(np.where(np.isnan(outcome), np.nan, outcome == code), values.all).are_related
-        for values in map(columns.evidence.__getitem__, columns.by_class(actual))
-        for code in columns.codes(actual).values()
-    )
+    if columns.is_called_actual(actual):
+        return is_named or pair.are_related
+    # What one threshold on the probability gives is a call that was made from it.
+    if pair.is_separated:
+        return False
+    if _is_paired(columns, actual, forecast):
+        return not is_event or pair.correlation > 0 or columns.by_name(actual) > 0
+    return is_event and columns.by_name(actual) >= 0 and pair.are_related and pair.correlation > 0

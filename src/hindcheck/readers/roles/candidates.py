@@ -1,9 +1,8 @@
 """The columns of one table that could be actuals or forecasts, and what is known of each alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from math import inf
 from typing import Literal
 
 from hindcheck._util.arrays import Floats
@@ -12,11 +11,13 @@ from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.roles import names
 from hindcheck.readers.roles.evidence import Evidence
 from hindcheck.readers.roles.names import Role, role
-from hindcheck.readers.roles.priors import DECISIVE, HINT, STRONG, actual_by_name
+from hindcheck.readers.roles.priors import CLAIMS, STRONG, actual_by_name
 from hindcheck.tables import words as w
 
 MOST_COMPARED, MOST_ACTUALS = 40, 12
 """A wide table's columns are each compared with only so many others, and so many actuals."""
+MOST_UNNAMED = 8
+"""A table with more numbers than this that are not called forecasts is mainly one of data."""
 MOST_ALONE = 2
 """A lone median is the forecast only beside nothing but its actuals: `SnP500` looks like one."""
 
@@ -32,7 +33,7 @@ class Pairing:
     form: Form = "amount"
     weight: float = 0
     rivals: Sequence[str] = ()
-    """Columns that fit about as well as the actuals."""
+    """Columns that fit about as well as the actuals, until that is settled."""
 
 
 class Candidates:
@@ -46,7 +47,7 @@ class Candidates:
         self.has_bounds = sum(map(bounds.is_bound, self.numeric)) > 1
         self.numbered = names.numbered_features(self.numeric)
         self._medians = bounds.medians(self.numeric)
-        self.as_actual, self.codes = cache(self._as_actual), cache(self._codes)
+        self.codes = cache(self._codes)
         self.outcome, self.by_class = cache(self._outcome), cache(self._by_class)
 
     def is_numeric(self, name: str) -> bool:
@@ -86,52 +87,27 @@ class Candidates:
         """By its name, or by the user."""
         return bool(self.options.actual) or self.by_name(name) >= STRONG
 
-    def _as_actual(self, name: str) -> float:
-        weight = self.by_name(name)
-        if weight == -inf or not self.is_numeric(name):
-            return weight
-        weight -= STRONG * (len(self.evidence[name].distinct) <= 1)
-        return weight if self.is_called_actual(name) else weight + sum(self._if_unnamed(name))
+    def is_surely_actual(self, name: str) -> bool:
+        """A table of data may have a `target` or a `y` too, and number its rows as `obs`."""
+        if self.options.actual:
+            return True
+        return w.ACTUAL(name) and not (self.is_numeric(name) and self.evidence[name].counts_rows)
 
-    def _if_unnamed(self, name: str) -> Iterator[float]:
-        # Most files give what happened first, and then each model's account of it.
-        yield HINT * (name == self.numeric[0])
-        yield -DECISIVE * self.is_bookkeeping(name)
-        yield -STRONG * (name in self.numbered)
-        # Beside med_LSTM and med_GRU, med_Spline is a third model.
-        models = [w.words(each) for each in self.models if not w.FORECAST(each)]
-        prefixes = {each[0] for each in models if len(each) > 1 and not w.MODEL(each[0])}
-        yield -DECISIVE * (len(w.words(name)) > 1 and w.words(name)[0] in prefixes)
-
-    def is_bookkeeping(self, name: str) -> bool:
-        """Whether it numbers the rows, is a code, or holds some forecast's errors."""
-        return self.evidence[name].counts_rows or self.is_code(name) or name in self._errors
+    def as_actual(self, name: str) -> float:
+        is_constant = self.is_numeric(name) and len(self.evidence[name].distinct) <= 1
+        return self.by_name(name) - STRONG * is_constant
 
     def is_code(self, name: str) -> bool:
         """Whole numbers under a name such as `store_nbr` or `hour_of_day`."""
-        if not (w.SERIES(name) or w.COUNTER(name)) or not self.evidence[name].is_whole:
-            return False
-        # `city_rides` and `units_per_day` are amounts, if that is where the forecasts lie.
-        fits = self.models and self.evidence[name].has_room_for(self.evidence[self.models[0]])
-        return names.is_key(name) or not fits
+        return (w.SERIES(name) or w.COUNTER(name)) and self.evidence[name].is_whole
+
+    @cached_property
+    def is_wide(self) -> bool:
+        return sum(self.claim(name) not in CLAIMS for name in self.numeric) > MOST_UNNAMED
 
     @cached_property
     def named_errors(self) -> list[str]:
         return list(filter(names.ERROR, self.numeric))[: 4 * MOST_COMPARED]
-
-    @cached_property
-    def _errors(self) -> set[str]:
-        """The columns that hold a forecast's distance from a column that is nearer to it."""
-        evidence, found = self.evidence, set()
-        others = [name for name in self.numeric if name not in self.models]
-        others = sorted(others, key=actual_by_name, reverse=True)[:MOST_COMPARED]
-        for forecast in self.models[:MOST_COMPARED]:
-            for actual in others[:MOST_ACTUALS]:
-                # An actual is also the distance from the forecast to its error.
-                near = evidence.pair(actual, forecast).distance
-                errors = evidence.errors_of(actual, forecast, others)
-                found |= {name for name in errors if evidence.pair(name, forecast).distance > near}
-        return found
 
     def _codes(self, name: str) -> dict[str, float]:
         """A column's classes, or none if it has too many values for that."""
@@ -154,8 +130,3 @@ class Candidates:
     @cached_property
     def has_class_forecast(self) -> bool:
         return any(self.claim(name, of_class=True) == "forecast" for name in self.free)
-
-    @cached_property
-    def has_shares(self) -> bool:
-        values = (self.evidence[name] for name in self.numeric)
-        return any(each.is_share and not each.is_whole for each in values)

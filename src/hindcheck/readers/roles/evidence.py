@@ -10,8 +10,6 @@ import pandas as pd
 from hindcheck._util.arrays import Floats, Ints, kept
 from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.returns import changes_sign
-from hindcheck.tables.table import Column
-from hindcheck.tables.time_columns import time_candidates, year_columns
 
 BLOCKS, BLOCK_ROWS = 8, 250
 """A large table is judged on this many stretches of this many rows, from its start to its end."""
@@ -20,8 +18,8 @@ FEWEST_ROWS = 10
 FIRST_ROWS = 100
 """What holds by arithmetic holds on these, so no more need be tried."""
 NEARLY_ALL = 0.95
-MOST_DECIMALS, SINGLE_PRECISION = 8, 2e-7
-"""Past this many decimals a number is not rounded, and 22.8 may be saved as 22.799999."""
+FEW_DECIMALS, SINGLE_PRECISION = 2, 2e-7
+"""A measurement has no more decimals than this, though 22.8 may be saved as 22.799999."""
 ROUNDING = 0.05
 """How far a saved error may be from the true one, as a share of its spread."""
 EXACTLY, LONGEST_AVERAGE = 0.999, 60
@@ -29,14 +27,10 @@ EXACTLY, LONGEST_AVERAGE = 0.999, 60
 TRACKS = 0.7
 """The correlation of a column that moves with another."""
 CHANCE_DEVIATIONS = 3
-NEIGHBOURS = 20
-"""The two bounds of an interval are at most this many columns apart."""
 CLEAR_LEAD = 0.3
 """One column follows another if its moves correlate this much more with earlier than later ones."""
 FEWEST_LEADS, STEADILY, GROWTH = 3, 0.8, 1.2
 """Over this many horizons, errors correlate this well with them and grow by this factor."""
-MORE_REPEATS, MOST_GROUPED = 0.25, 100_000
-"""On this many rows, an actual repeats for its target by this share more than a forecast does."""
 FEWEST_TO_CHOOSE, PLAINLY_NEARER = 3, 4
 """Forecasts are about a column if, on this many rows, they sit this many times nearer to it."""
 
@@ -58,14 +52,11 @@ class Values:
         places = (np.array([0.02, 0.5, 0.98]) * (len(self.known) - 1)).round().astype(int)
         return np.sort(self.known)[places] if len(self.known) else np.full(3, np.nan)
 
-    @cached_property
-    def decimals(self) -> int:
+    @property
+    def is_rounded(self) -> bool:
         """What was measured is rounded, and what a model worked out seldom is."""
-        values = self.known[self.known != 0][:FIRST_ROWS]
-        scaled = values * 10.0 ** np.arange(MOST_DECIMALS)[:, None]
-        rounded = np.abs(scaled - scaled.round()) <= SINGLE_PRECISION * np.abs(scaled)
-        enough = rounded.sum(axis=1) >= NEARLY_ALL * len(values)
-        return int(enough.argmax()) if enough.any() else MOST_DECIMALS
+        values = self.known[:FIRST_ROWS]
+        return bool(np.allclose(values, values.round(FEW_DECIMALS), rtol=SINGLE_PRECISION, atol=0))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -102,7 +93,6 @@ class Pair:
     """A column that may be the actuals, and one that may forecast it."""
 
     def __init__(self, actual: Floats, forecast: Floats) -> None:
-        self._whole = actual, forecast
         self.actual, self.forecast = kept(~np.isnan(actual + forecast), actual, forecast)
 
     def __len__(self) -> int:
@@ -122,13 +112,6 @@ class Pair:
         """Whether one threshold on the forecast gives the class of every row."""
         order = np.argsort(self.forecast, kind="stable")
         return len(self) > FIRST_ROWS and np.count_nonzero(np.diff(self.actual[order])) == 1
-
-    @property
-    def agreement(self) -> float:
-        """The share of rows on which two columns of classes agree, less that of chance."""
-        codes, counts = np.unique(self.actual, return_counts=True)
-        by_chance = (self.forecast == codes[:, None]).sum(axis=1) @ counts / max(len(self), 1)
-        return float(np.count_nonzero(self.actual == self.forecast) - by_chance) / max(len(self), 1)
 
     @cached_property
     def distance(self) -> float:
@@ -150,16 +133,6 @@ class Pair:
         return bool(len(self) and same.mean() > NEARLY_ALL)
 
     @property
-    def are_in_step(self) -> bool:
-        """Whether one rises exactly when the other does, as a logarithm or a square of it would."""
-        order = np.lexsort([self.forecast, self.actual])
-        falls = np.count_nonzero(np.diff(self.forecast[order]) < 0)
-        return (
-            not falls
-            and min(len(np.unique(each)) for each in (self.actual, self.forecast)) > FEWEST_ROWS
-        )
-
-    @property
     def is_lagged_copy(self) -> bool:
         """Whether the forecast is the actual of some rows before."""
         size = min(len(self), 2 * FIRST_ROWS)
@@ -170,28 +143,17 @@ class Pair:
         return bool(same.mean(axis=1).max() > NEARLY_ALL)
 
     @property
-    def lead(self) -> int:
-        """1 if the forecast answers the actual's moves, as forecasts do; -1 for the reverse."""
+    def follows(self) -> bool:
+        """Whether it answers the actual's moves a row later, as forecasts do."""
         ours, theirs = np.diff(self.forecast), np.diff(self.actual)
         gap = correlation(ours[1:], theirs[:-1]) - correlation(ours[:-1], theirs[1:])
-        return int(np.sign(gap)) * (
-            abs(gap) > max(CLEAR_LEAD, CHANCE_DEVIATIONS / max(len(self), 1) ** 0.5)
-        )
+        return bool(gap > max(CLEAR_LEAD, CHANCE_DEVIATIONS / max(len(self), 1) ** 0.5))
 
     @property
-    def reach(self) -> int:
-        """1 if the forecast starts later, or goes on without the actual; -1 for the reverse."""
-        theirs, ours = (np.flatnonzero(~np.isnan(each)) for each in self._whole)
-        if not (len(ours) and len(theirs)):
-            return 0
-        alone = [np.count_nonzero(rows > max(ours[0], theirs[0])) for rows in (ours, theirs)]
-        return int(np.sign(np.sign(ours[0] - theirs[0]) + np.sign(alone[0] - alone[1])))
-
-    @property
-    def is_extreme(self) -> bool:
-        """Whether it stays on one side of the actual, as a day's high does of its close."""
+    def side(self) -> int:
+        """1 if it stays above the actual, as a day's high does its close; -1 if below; else 0."""
         gaps = self.forecast - self.actual
-        return len(self) >= 3 * FEWEST_ROWS and bool(gaps.min() >= 0 or gaps.max() <= 0)
+        return int(gaps.min() >= 0) - int(gaps.max() <= 0) if len(self) >= 3 * FEWEST_ROWS else 0
 
     def is_average(self, delay: int) -> bool:
         """Whether it is a moving or exponential average of the actuals up to `delay` rows back."""
@@ -223,7 +185,6 @@ class Evidence:
         self.table.contents = table.contents
         self._values: dict[str, Values] = {}
         self._pairs: dict[tuple[str, str], Pair] = {}
-        self._repeats: dict[str, Floats] = {}
 
     def __getitem__(self, name: str) -> Values:
         if name not in self._values:
@@ -237,13 +198,13 @@ class Evidence:
             self._pairs[actual, forecast] = Pair(self[actual].all, self[forecast].all)
         return self._pairs[actual, forecast]
 
-    def errors_of(self, actual: str, forecast: str, among: Sequence[str]) -> list[str]:
-        """The columns that hold the distance between the two: as it is, squared or as a share."""
+    def has_errors(self, actual: str, forecast: str, among: Sequence[str]) -> bool:
+        """Whether a column holds the distance between the two: as it is, squared or as a share."""
         if not (among := [name for name in among if name not in (actual, forecast)]):
-            return []
+            return False
         rows = np.flatnonzero(~np.isnan(self[actual].all + self[forecast].all))[:FIRST_ROWS]
         if len(rows) <= 1:
-            return []
+            return False
         truth = self[actual].all[rows]
         gap = np.abs(self[forecast].all[rows] - truth)
         sizes = np.abs([self[name].all[rows] for name in among])
@@ -252,52 +213,12 @@ class Evidence:
             forms = np.array([gap, gap**2, share, 100 * share])[:, None]
             slack = ROUNDING * np.minimum(forms.std(axis=2), forms.mean(axis=2))[..., None]
             fits = (np.abs(forms - sizes) < slack).mean(axis=2) > NEARLY_ALL
-        return [name for name, found in zip(among, fits.any(axis=0), strict=True) if found]
+        return bool(fits.any())
 
     def errors_agree(self, actual: str, one: str, other: str) -> float:
         """The correlation of two columns' errors. Models are all surprised by the same things."""
         truth = self[actual].all
         return Pair(self[one].all - truth, self[other].all - truth).correlation
-
-    def is_bound_of(self, name: str, forecast: str) -> bool:
-        """Whether it stays on one side of the forecast, and another column mirrors it."""
-        if not self.pair(forecast, name).is_extreme:
-            return False
-        width = self[name].all - self[forecast].all
-        place = self.numeric.index(name)
-        others = self.numeric[max(place - NEIGHBOURS, 0) : place + NEIGHBOURS]
-        mirrored = (Pair(width, self[forecast].all - self[other].all) for other in others)
-        return any(
-            len(each) and each.distance < np.abs(each.actual).mean() / 2 for each in mirrored
-        )
-
-    @cached_property
-    def _times(self) -> list[Column]:
-        """The columns of times that have any twice."""
-        names = [*time_candidates(self._whole), *year_columns(self._whole)]
-        columns = (self._whole.frame[name].iloc[:MOST_GROUPED] for name in names)
-        return [column for column in columns if not column.is_unique]
-
-    def repeats(self, name: str) -> Floats:
-        """For each column of times, the share of its values that come again at the same time.
-
-        An actual comes again for every origin and model of its target, and a forecast does not.
-        """
-        if name not in self._repeats:
-            values = self._whole.frame[name].iloc[:MOST_GROUPED]
-            self._repeats[name] = np.array([repeated_share(each, values) for each in self._times])
-        return self._repeats[name]
-
-
-def repeated_share(times: Column, values: Column) -> float:
-    """The share of the values that an earlier row has at the same time, beyond that of chance."""
-    known = values.notna().to_numpy()
-    when, what = (pd.factorize(each[known])[0].astype(np.int64) for each in (times, values))
-    if not len(what):
-        return 0.0
-    shuffled = np.random.default_rng(0).permutation(what)
-    real, by_chance = (len(pd.unique(when * len(what) + each)) for each in (what, shuffled))
-    return 1 - real / by_chance
 
 
 def correlation(one: Floats, other: Floats) -> float:

@@ -34,19 +34,20 @@ _REPEAT = re.compile(r"(.+) \(\d+\)")
 def role(name: str) -> Role:
     """What a column's name alone suggests."""
     predicted = w.FORECAST(name)
+    is_model = w.MODEL(re.sub(r"(?<![a-z])var(?![a-z])", "", name))  # `var` is a variance.
     if bounds.is_bound(name):
         return "bound"
     if w.DERIVED(w.BASELINE.strip(name)):
         return "other"
     if w.BASELINE(name):
         return "baseline"
-    if w.LAST(name) and not predicted and not w.MODEL(name):
+    if w.LAST(name) and not (predicted or is_model):
         return "last"
     if w.ACTUAL(name) and not (predicted and w.MODEL(name)):
         return "actual"
     if predicted:
         return "forecast"
-    if w.MODEL(re.sub(r"(?<![a-z])var(?![a-z])", "", name)):  # In lower case, it is a variance.
+    if is_model:
         return "model"
     if w.FEATURE(name) and w.holds(name, "target"):
         return "actual"
@@ -109,7 +110,7 @@ def subject(name: str) -> str:
 @lru_cache(maxsize=20_000)
 def has_own_subject(name: str) -> bool:
     """Whether a forecast's name says more than that it is one, and by what model."""
-    rest = w.BASELINE.strip(w.MODEL.strip(w.PROBABILITY.strip(subject(name))))
+    rest = w.BASELINE.strip(w.MODEL.strip(w.PROBABILITY.strip(w.CENTRE.strip(subject(name)))))
     return any(word.isalpha() for word in w.words(rest))
 
 

@@ -24,7 +24,7 @@ from hindcheck.tables.keys import group_codes
 from hindcheck.tables.words import first_filled, listed
 
 CLEAR_MARGIN = 0.9 * SIGN
-"""A reading must lead any that contradicts it by one sign, and by two if no name helps."""
+"""A reading must lead any that contradicts it by one sign."""
 
 
 class Link(NamedTuple):
@@ -85,7 +85,7 @@ class _Auction:
     """Each column that could be the actuals bids for those that could forecast it."""
 
     def __init__(self, columns: Candidates, actuals: Sequence[str], *, is_asked: bool) -> None:
-        self.columns, self.links = columns, _links(columns, actuals, is_asked=is_asked)
+        self.columns, self.links = columns, _links(columns, actuals)
         self.bids: dict[str, dict[str, float]] = {}
         """For each forecast, the weight of the whole reading with each of the actuals."""
         for actual, own in self.links.items():
@@ -131,50 +131,47 @@ class _Auction:
         return sum(signs) > 1
 
     def _pairing(self, actual: str, won: list[str]) -> Pairing:
-        links, columns = self.links[actual], self.columns
+        links = self.links[actual]
         # A chance of a rise is a side note to forecasts of the return itself.
         best = max(won, key=lambda name: (links[name].form != "rise", links[name].weight))
         form, bids = links[best].form, self.bids[best]
         forecasts = [name for name in won if links[name].form == form]
-        claim = columns.claim(best, actual, of_class=form != "amount")
-        is_named = columns.by_name(actual) > 0 or claim in CLAIMS
-        close = bids[actual] - (CLEAR_MARGIN if is_named else 2 * CLEAR_MARGIN)
+        close = bids[actual] - CLEAR_MARGIN
         rivals = [name for name, weight in bids.items() if weight > close]
         rivals += [name for name in forecasts if self.bids.get(actual, {}).get(name, -inf) > close]
         rivals = [name for name in dict.fromkeys(rivals) if name not in (actual, *self.used)]
         return Pairing(actual, forecasts, form, bids[actual] + HINT * (len(forecasts) > 1), rivals)
 
 
-def _links(columns: Candidates, actuals: Sequence[str], *, is_asked: bool) -> Links:
+def _links(columns: Candidates, actuals: Sequence[str]) -> Links:
     """Each forecast is tried on the columns that it is named after, and on the likeliest others."""
     links: Links = {}
+    claimed = [
+        name
+        for name in columns.free
+        if columns.claim(name) in CLAIMS or columns.claim(name, of_class=True) in CLAIMS
+    ]
 
     def add(actual: str, tried: Sequence[str]) -> None:
         own = {name: _link(columns, actual, name) for name in tried if name != actual}
-        if own := {name: link for name, link in own.items() if link.weight > 0}:
+        own = {name: link for name, link in own.items() if link.weight > 0}
+        has_named = any(name in claimed or columns.claim(name, actual) in CLAIMS for name in own)
+        if own and (has_named or columns.is_called_actual(actual)):
             links[actual] = own
 
     ranked = sorted(actuals, key=columns.by_name, reverse=True)
-    plain = [name for name in ranked[:MOST_ACTUALS] if is_asked or columns.by_name(name) >= STRONG]
+    plain = [name for name in ranked[:MOST_ACTUALS] if columns.is_called_actual(name)]
     for actual in plain:
         add(actual, columns.free)
     # Where what is called the actuals fits every forecast, no unnamed column could outweigh it.
     fitted = {n for own in links.values() for n, link in own.items() if link.weight > STRONG + SIGN}
-    likeliest = []
-    if not links or not fitted.issuperset(columns.models):
-        likeliest = sorted(ranked[: 4 * MOST_ACTUALS], key=columns.as_actual, reverse=True)
-        likeliest = [n for n in likeliest[:MOST_ACTUALS] if columns.as_actual(n) > -DECISIVE]
+    is_settled = links and fitted.issuperset(columns.models)
+    likeliest = [] if is_settled else ranked[:MOST_COMPARED]
     namesakes = names.namesakes(ranked, columns.free) if len(ranked) > len(plain) else {}
-    tried = columns.free
-    if likeliest and len(tried) > MOST_COMPARED:  # So many unnamed columns are data.
-        tried = [
-            n for n in tried if {columns.claim(n), columns.claim(n, of_class=True)} & {*CLAIMS}
-        ]
+    tried = claimed if columns.is_wide else columns.free
     for actual in ranked[len(plain) :]:
-        add(
-            actual,
-            [*dict.fromkeys([*(tried if actual in likeliest else ()), *namesakes.get(actual, [])])],
-        )
+        others = tried if actual in likeliest else ()
+        add(actual, [*dict.fromkeys([*others, *namesakes.get(actual, [])])])
     return links
 
 
@@ -190,26 +187,20 @@ def _link(columns: Candidates, actual: str, forecast: str) -> Link:
 
 
 def _settled(pairing: Pairing, columns: Candidates) -> Pairing:
-    """The pairing with no rivals left but versions of its actuals, or else a question."""
-    actual, point, evidence = pairing.actual, pairing.forecasts[0], columns.evidence
+    """The pairing with the one of its rivals that the forecasts plainly sit on, or a question."""
+    actual, evidence = pairing.actual, columns.evidence
     rivals = [n for n in pairing.rivals if actual and not _say_the_same(columns, actual, n)]
     if not actual or not rivals:
-        return replace(pairing, rivals=[])
+        return pairing
     choices = [actual, *rivals]
-    if pairing.form != "amount" or not all(map(columns.is_numeric, choices)):
-        raise AuditError(questions.which_actual(choices, pairing))
     # Models lie nearer to each other than to the actuals, so nearness chooses only among actuals.
-    are_actuals = all(columns.as_actual(name) > 0 for name in choices)
-    best = nearest({name: evidence[name].all for name in choices}, evidence[point].all)
-    if are_actuals and best:
-        forecasts = [name for name in pairing.forecasts if name != best]
-        return replace(pairing, actual=best, forecasts=forecasts, rivals=[])
-    # A first release and a final one are nearer to each other than the forecast is.
-    error = evidence.pair(actual, point).distance
-    if all(
-        n not in pairing.forecasts and evidence.pair(actual, n).distance < error for n in rivals
+    if pairing.form == "amount" and all(
+        columns.is_numeric(n) and columns.by_name(n) > 0 for n in choices
     ):
-        return replace(pairing, rivals=rivals)
+        values = {name: evidence[name].all for name in choices}
+        if best := nearest(values, evidence[pairing.forecasts[0]].all):
+            forecasts = [name for name in pairing.forecasts if name != best]
+            return replace(pairing, actual=best, forecasts=forecasts)
     raise AuditError(questions.which_actual(choices, pairing))
 
 

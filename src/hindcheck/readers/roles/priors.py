@@ -2,7 +2,8 @@
 
 Weights add up, and 0 is neutral. A column that calls itself a forecast stays one whatever it holds,
 as a leak or a wrong unit is for the rules to find: its values decide only what it is a forecast of.
-Any other column has to earn its place by its values.
+Any other column has to earn its place by its values, and only beside one that is named: where
+neither the actuals nor a forecast are, the table is taken for data.
 """
 
 from functools import lru_cache
@@ -15,7 +16,7 @@ from hindcheck.tables import words as w
 HINT, SIGN, STRONG, DECISIVE = 0.5, 1.0, 3.0, 6.0
 """What breaks a tie; what most such columns show; what few others do; and what settles it."""
 ENOUGH = STRONG
-"""A reading must weigh this much. Two unnamed columns that merely move together do not."""
+"""A reading must weigh this much."""
 
 AS_FORECAST: dict[Role, float] = {"forecast": 5, "baseline": 4, "model": 3.5, "unknown": -HINT}
 """A column of any other role is no forecast."""
@@ -54,5 +55,7 @@ def kinship(actual: str, forecast: str) -> float:
     theirs, ours = names.subject(actual), names.subject(forecast)
     if names.are_namesakes(actual, forecast):
         return STRONG + SIGN * (theirs == ours)
-    shared = set(w.words(theirs)) & set(w.words(ours))
+    # `rainy` and `churned` are forms of `rain` and `churn`.
+    forms = {word + ending for word in w.words(ours) for ending in ("", "y", "s", "d", "ed")}
+    shared = set(w.words(theirs)) & forms
     return 2 * SIGN * len(shared) / max(len(w.words(theirs)), 1)

@@ -7,7 +7,7 @@ from hindcheck._util.errors import AuditError
 from hindcheck.readers import bounds
 from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.roles.candidates import Candidates, Pairing
-from hindcheck.readers.roles.names import is_key, role
+from hindcheck.readers.roles.names import is_key, is_probability, role
 from hindcheck.readers.roles.priors import CLAIMS, SIGN
 from hindcheck.tables import words as w
 from hindcheck.tables.words import listed
@@ -22,7 +22,9 @@ def refuse_scores(table: ForecastTable) -> None:
             f"{listed(printed)} holds whole series as they print, which may be cut short: pass the "
             "DataFrame itself to hindcheck.check, or save a row for each forecast."
         )
-    metrics = table.having("number", w.METRIC)
+    metrics = table.having("number", w.METRIC) or table.having(
+        "text", lambda name: _names_metrics(table, name)
+    )
     is_paired = any(
         w.ACTUAL(name) or w.FORECAST(name) for name in table.columns if name not in metrics
     )
@@ -31,6 +33,10 @@ def refuse_scores(table: ForecastTable) -> None:
             f"it looks like a table of scores ({listed(metrics, 3)}), and an audit needs the "
             "forecasts themselves; if it has them, name them with --forecast."
         )
+
+
+def _names_metrics(table: ForecastTable, name: str) -> bool:
+    return w.holds(name, "metric") and w.METRIC(str(table.frame[name].iloc[0]))
 
 
 def which_actual(choices: Sequence[str], likeliest: Pairing) -> str:
@@ -68,8 +74,13 @@ def why_none(columns: Candidates, table: ForecastTable, likeliest: Pairing | Non
             )
         if not (likeliest or claimed):
             return why_no_forecasts(table)
-    if likeliest or claimed or len(actuals) > 1:
+    if likeliest or claimed or any(map(is_probability, numeric)):
         return _unclear(numeric if len(numeric) > 1 else columns.free, likeliest)
+    if len(actuals) > 1:
+        return (
+            f"nothing says that it holds forecasts. If some of {listed(numeric)} are, name "
+            "the columns with --actual and --forecast."
+        )
     return why_no_forecasts(table)
 
 

@@ -1,4 +1,4 @@
-"""What only says again what another column does: as classes, as returns, or in another unit."""
+"""What only says again what another column does: as classes, as returns, or as a median."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from hindcheck.readers import bounds, chances
 from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.roles import names
 from hindcheck.readers.roles.as_amount import AS_FAR
-from hindcheck.readers.roles.candidates import MOST_ACTUALS, Candidates, Pairing
+from hindcheck.readers.roles.candidates import Candidates, Pairing
 from hindcheck.readers.roles.priors import ENOUGH
 from hindcheck.tables import words as w
 
@@ -20,8 +20,6 @@ def main(found: list[Pairing], columns: Candidates) -> list[Pairing]:
         return [each for each in found if each.form != "rise"] or found[:1]
     tested = w.first_filled(list(amounts), lambda name: not w.FITTED(name), bool)
     plain = w.first_filled(tested, lambda name: not names.quantity_form(name), bool)
-    if len(plain) <= MOST_ACTUALS:
-        plain = [n for at, n in enumerate(plain) if not _is_in_other_unit(columns, n, plain[:at])]
     table = columns.evidence.table
     outcomes = [
         each
@@ -29,13 +27,6 @@ def main(found: list[Pairing], columns: Candidates) -> list[Pairing]:
         if each.form == "class" and any(chances.is_chance(table, name) for name in each.forecasts)
     ]
     return [*(amounts[name] for name in plain), *outcomes]
-
-
-def _is_in_other_unit(columns: Candidates, name: str, others: list[str]) -> bool:
-    """As a variance says what its root does."""
-    evidence = columns.evidence
-    others = [other for other in others if not evidence[other].has_room_for(evidence[name])]
-    return any(evidence.pair(other, name).are_in_step for other in others)
 
 
 def once_each(pairing: Pairing, table: ForecastTable, columns: Candidates) -> Pairing:
@@ -47,7 +38,6 @@ def once_each(pairing: Pairing, table: ForecastTable, columns: Candidates) -> Pa
         if columns.has_bounds:
             chosen -= set(list(filter(w.CENTRE.is_all_of, pairing.forecasts))[1:])
         if actual := pairing.actual:
-            chosen -= _in_other_units(columns, actual, pairing.forecasts)
             chosen -= _features(columns, actual, pairing.forecasts)
         medians = set(bounds.medians(pairing.forecasts))
         if any(names.role(name) != "baseline" for name in chosen - medians):
@@ -55,15 +45,6 @@ def once_each(pairing: Pairing, table: ForecastTable, columns: Candidates) -> Pa
     forecasts = [name for name in columns.stated or columns.free if name in chosen]
     offered = filter(None, map(table.named, table.options.baseline))
     return replace(pairing, forecasts=[*dict.fromkeys([*forecasts, *offered])])
-
-
-def _in_other_units(columns: Candidates, actual: str, forecasts: list[str]) -> set[str]:
-    """The forecasts that only restate a fitting one, as its logarithm or its square does."""
-    evidence, form = columns.evidence, names.quantity_form(actual)
-    fitting = [name for name in forecasts if evidence[actual].has_room_for(evidence[name])]
-    fitting = [name for name in fitting if names.quantity_form(name) == form]
-    others = set(forecasts) - set(fitting)
-    return {n for n in others if any(evidence.pair(each, n).are_in_step for each in fitting)}
 
 
 def _features(columns: Candidates, actual: str, forecasts: list[str]) -> set[str]:

@@ -3,11 +3,12 @@
 from contextlib import nullcontext, suppress
 
 import numpy as np
+import pandas as pd
 
 from hindcheck._util.errors import AuditError
 from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.roles.candidates import Pairing
-from hindcheck.readers.roles.evidence import MORE_REPEATS, is_whole, repeated_share
+from hindcheck.readers.roles.evidence import is_whole
 from hindcheck.readers.roles.horizons import add_horizon, add_unnamed_horizon, horizon_columns
 from hindcheck.readers.roles.priors import DECISIVE, HINT, SIGN, STRONG
 from hindcheck.readers.time_columns import ForecastTimes, cross, step_of
@@ -28,6 +29,8 @@ _WINDOW_END = Vocabulary("(forecast|window|test|fold)_(end|stop)")
 _TARGET = Vocabulary("target valid delivery")
 _ZONE = Vocabulary("utc gmt local cet")
 MOST_PERIODS = 366
+MORE_REPEATS = 0.25
+"""Actuals repeat for their target by this share more than they do for another time."""
 MOSTLY_EARLIER = 0.8
 """An origin precedes its target on at least this share of the rows. The rest may be nowcasts."""
 
@@ -124,7 +127,7 @@ class _TimeReadings:
         self.has_actual = bool(actual) and len(targets) > 1
         if actual and self.has_actual:
             for name, each in self.targets.items():
-                self.repeats[name] = repeated_share(each.values, table.frame[actual])
+                self.repeats[name] = _repeated_share(each.values, table.frame[actual])
 
     def best(
         self, origins: list[TimeColumn], *, exactly: bool
@@ -199,6 +202,17 @@ class _TimeReadings:
         if _ZONE(one) or _ZONE(other):
             reach = max(reach, DAY)
         return bool((first - second).abs().max() <= reach)
+
+
+def _repeated_share(times: Column, values: Column) -> float:
+    """The share of the values that an earlier row has at the same time, beyond that of chance."""
+    known = values.notna().to_numpy()
+    when, what = (pd.factorize(each[known])[0].astype(np.int64) for each in (times, values))
+    if not len(what):
+        return 0.0
+    shuffled = np.random.default_rng(0).permutation(what)
+    real, by_chance = (len(pd.unique(when * len(what) + each)) for each in (what, shuffled))
+    return 1 - real / by_chance
 
 
 def _local(times: Column) -> Column:
