@@ -156,7 +156,7 @@ def compare(
     for output in altered.outputs.values():
         groups[output.group].append(output)
     for name, old in control.outputs.items():
-        if name not in altered.outputs:
+        if name not in altered.outputs or name not in timings:
             continue
         comparison = _compared(old, altered.outputs[name], timings[name], cut)
         if comparison.looks_ahead and old.group is not None:

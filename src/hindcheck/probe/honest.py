@@ -6,7 +6,7 @@ that origin's forecasts are kept. One run gives one origin, so origins are sampl
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +19,6 @@ from hindcheck._util.parallel import parallel_map
 from hindcheck.probe.attempts import usual_workers
 from hindcheck.probe.captured import CapturedModel, Part
 from hindcheck.probe.data.alter import Alteration
-from hindcheck.probe.data.history import Input
 from hindcheck.probe.forecasts.matching import is_discrete
 from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.options import SearchOptions
@@ -70,8 +69,11 @@ class Replay:
         # A position that is filled at the open may know it, unless forecasts share the run.
         strategies = [model.strategy for model in self.models]
         opens = [key for each in strategies if each and all(strategies) for key in each.opens]
+        period = summed_over(self.models[0])
         outcomes = parallel_map(
-            partial(_hold, self.runner, frozenset(opens)),
+            partial(
+                _hold, self.runner, Alteration(0, "hold", spared=frozenset(opens), period=period)
+            ),
             origins,
             workers=self.options.workers or usual_workers(self.runner),
             scheduler=self.options.scheduler,
@@ -91,9 +93,22 @@ class Replay:
                         start += len(part.rows)
 
 
-def _hold(runner: Runner, spared: frozenset[Input], cut: int) -> Run | str:
+def summed_over(model: CapturedModel) -> int:
+    """The steps in each actual, if that is the sum of a column over all events. Otherwise 0."""
+    series = model.units.series if model.units else None
+    if not (series and series.source):
+        return 0
+    name, column = series.source
+    table = next(each for each in model.history.tables if each.name == name)
+    if not table.holds_events or column not in table.columns:
+        return 0
+    is_sum = np.isclose(np.nansum(series.values), np.nansum(table.columns[column]))
+    return int(is_sum * np.median(np.diff(series.steps)))
+
+
+def _hold(runner: Runner, held: Alteration, cut: int) -> Run | str:
     try:
-        return Run(runner.run(Alteration(cut, "hold", spared=spared)).outputs)
+        return Run(runner.run(replace(held, cut=cut)).outputs)
     except AuditError as error:
         return str(error)
 

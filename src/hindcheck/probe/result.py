@@ -43,6 +43,8 @@ class Leak:
     """What stops it, for `blame.plugs.plugged`. None if no experiment found that."""
     past_rows: "Plug" = field(default=(), repr=False)
     """For a shuffled split: what keeps a model to the rows up to a cut, if that was found."""
+    is_choice: bool = field(default=False, repr=False)
+    """Whether what changed is which variant a search took for the best."""
 
     @property
     def trains_on_held_rows(self) -> bool:

@@ -26,6 +26,7 @@ from hindcheck.readers.forecast_table import ForecastTable
 from hindcheck.readers.options import CheckOptions
 from hindcheck.readers.reactions import could_be_path
 from hindcheck.rules.auditing import Audit, audit
+from hindcheck.rules.registry import RULES
 from hindcheck.scoring.kinds import quantity_of
 from hindcheck.scoring.kinds.classes import Classes
 from hindcheck.scoring.scores import Scored
@@ -76,6 +77,8 @@ def audit_captured(
         [model.forecasts for model in models],
         probe=result,
         earlier=earlier,
+        # Rows that the probe has dated look shuffled only because a leak fits them so well.
+        rules=[name for name in RULES if not (name == "shuffled" and result.leaks)],
         test=options.test,
         loss=options.loss,
         notes=[*notes, *_units_notes(models)],

@@ -16,7 +16,7 @@ from hindcheck.core.forecasts import Forecasts
 from hindcheck.probe import ProbeResult
 from hindcheck.probe.blame.causes import OF_TRAINING
 from hindcheck.probe.blame.plugs import plugged
-from hindcheck.probe.honest import Replay, Replayed, usable_origins
+from hindcheck.probe.honest import Replay, Replayed, summed_over, usable_origins
 from hindcheck.probe.options import SearchOptions
 from hindcheck.probe.runner import Runner
 from hindcheck.project.captured import PipelineModel
@@ -37,6 +37,8 @@ FIRST_ORIGINS = 20
 ORIGINS_FOR_WORTH = 30
 MOST_LOST = 0.5
 """With more of the replays lost than this, the rest are no fair sample."""
+MOST_POSITIONS_LOST = 0.05
+"""Likewise. Each gap may hide a trade, and so its cost."""
 _A_COPY = 0.1  # of a typical move: forecasts that near the last value are that value
 _ROUNDING = 1e-6  # of a forecast in single precision
 OF_SAMPLED_ORIGINS = ("skill", "direction")
@@ -121,6 +123,10 @@ class Replays:
     def _is_strategy(self) -> bool:
         return any(isinstance(scored.quantity, Positions) for scored in self.models.values())
 
+    @property
+    def _sums_events(self) -> bool:
+        return bool(summed_over(next(iter(self.models)).captured))
+
     def _plan(self) -> tuple[Ints, Ints]:
         """The origins to start with, and those to add unless the first settle it."""
         sources = {
@@ -128,7 +134,8 @@ class Replays:
         }
         names = {source[0] for source in sources if source}
         tables = [each for each in self.runner.history.tables if each.name in names or not names]
-        if all(each.holds_events and not each.is_list for each in tables):
+        are_events = all(each.holds_events and not each.is_list for each in tables)
+        if are_events and not self._sums_events:
             raise AuditError(
                 f"The rows of {tables[0].name} are events, whose number cannot be held still."
             )
@@ -199,6 +206,8 @@ class Replays:
         """Why a leak may have outlasted the replay, if one may."""
         if self.runner.obstacles:
             return f"The probe could not have passed it anyway: {self.runner.obstacles[0]}"
+        if self._sums_events:
+            return "Holding the sums still does not hide how many events there are later."
         tables = self.runner.history.tables
         has_gaps = any(np.isnan(each).any() for table in tables for each in table.columns.values())
         if is_unchanged and (has_gaps or any(t.is_ragged or t.holds_events for t in tables)):
@@ -217,12 +226,18 @@ class Replays:
         if not asked:
             return "None of the replayed origins is one of its own."
         is_strategy = isinstance(self.models[model].quantity, Positions)
-        if got < (asked if is_strategy else (1 - MOST_LOST) * asked):
+        if got < (1 - (MOST_POSITIONS_LOST if is_strategy else MOST_LOST)) * asked:
             why = failures[0] if failures else "it forecast other rows, or none"
             return f"With the future held still, {why}, at {asked - got} of {asked} origins."
         real = model.captured.rows["actual"].to_numpy()[kept]
         if np.ptp(real) and np.allclose(replayed.actual[kept], real):
             return "Holding the data still left the actuals as they were, so the future is there."
+        is_unchanged = np.allclose(replayed.point[kept], model.captured.point[kept], _ROUNDING, 0)
+        if is_unchanged and any(leak.is_choice for leak in self.result.leaks):
+            return (
+                "Its own forecasts stay the same without the future. But the best of a search on "
+                "the test period is flattered by that choice, which no replay of it undoes."
+            )
         if self._trains_on_held_rows and _only_copies(self.models[model], model, replayed):
             return (
                 "It trains on later rows. With those held still it learns only to copy the last "

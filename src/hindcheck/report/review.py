@@ -77,8 +77,10 @@ class ReviewDigest:
         about = f"The best model as reported is {self._name(main.scored[0])}." * is_one_of_many
         remark = self._deflated(main.scored[0]) or self._late(main.scored[0])
         if main.best is None:
-            lacks = "There is no honest score." if main.probe.leaks else ""
-            return [*usual, *filter(None, [lacks])]
+            if not main.probe.leaks:
+                return usual
+            told = [about, honest.as_reported(main.scored[0]), remark, "There is no honest score."]
+            return [usual[0], *filter(None, told), *usual[1:]]
         if not main.best.is_replayed:
             told = [usual[0], about, honest.figures(main.best), remark, *usual[1:]]
             return list(filter(None, told))

@@ -84,13 +84,23 @@ def main_measure(scored: Scored) -> Measure:
     return next(iter(scored.measures.values()))
 
 
+def as_reported(scored: Scored) -> str:
+    """The reported figure and the baseline's, where there is no honest one."""
+    measure, title = main_measure(scored), scored.task.baseline.short_title
+    return f"{_reported(scored)}; {title} {_text(measure, measure.baseline)}."
+
+
+def _reported(scored: Scored) -> str:
+    measure = main_measure(scored)
+    words = f"Reported {measure.title} {_text(measure, measure.value)}"
+    before = scored.measures.get("sharpe_before_costs")
+    return f"{words} ({before.text(before.value)} before them)" if before else words
+
+
 def figures(score: HonestScore) -> str:
     """The reported figure, the honest one and the baseline's."""
-    reported, same, honest = map(main_measure, (score.reported, score.same_rows, score.honest))
-    baseline = score.honest.task.baseline.short_title
-    opening = f"Reported {reported.title} {_text(reported, reported.value)}"
-    if before := score.reported.measures.get("sharpe_before_costs"):
-        opening += f" ({before.text(before.value)} before them)"
+    same, honest = map(main_measure, (score.same_rows, score.honest))
+    baseline, opening = score.honest.task.baseline.short_title, _reported(score.reported)
     if not score.is_replayed:
         return f"{opening}, which is the honest score; {baseline} {_text(honest, honest.baseline)}."
     return (

@@ -14,7 +14,6 @@ from hindcheck.probe.blame.carriers import Carriers
 from hindcheck.probe.blame.causes import Cause
 from hindcheck.probe.blame.changes import Step, column_of
 from hindcheck.probe.blame.locate import Culprit
-from hindcheck.probe.blame.plugs import Plug
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.history import InputHistory
 from hindcheck.probe.data.times import distinct
@@ -50,9 +49,16 @@ class Evidence:
         """Whether its reach and its cause were looked into."""
         return bool(self.culprit or self.span)
 
-    def with_more(self, plug: Plug) -> "Evidence":
-        assert self.culprit
-        return replace(self, culprit=replace(self.culprit, plug=self.culprit.plug + plug))
+    @property
+    def is_choice(self) -> bool:
+        """Whether what changed is which variant a search took for the best."""
+        return self.proof.control.picked_at is not None
+
+    def with_more(self, culprit: Culprit) -> "Evidence":
+        """With the plug of another conviction for the same fault."""
+        if self.culprit:
+            culprit = replace(self.culprit, plug=self.culprit.plug + culprit.plug)
+        return replace(self, culprit=culprit)
 
 
 class _Place(NamedTuple):
@@ -147,6 +153,7 @@ def _leak(pipeline: Rerunnable, history: InputHistory, evidence: Evidence, place
         summary=place.advice.summary,
         plug=evidence.culprit.plug if evidence.culprit else None,
         past_rows=evidence.culprit.past_rows if evidence.culprit else (),
+        is_choice=evidence.is_choice,
     )
 
 

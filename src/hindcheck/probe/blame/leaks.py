@@ -78,6 +78,8 @@ class _Hunt:
     budget: float
     found: list[Evidence] = field(default_factory=list)
     runs: int = 0
+    is_lost: bool = False
+    """Whether the last proof led to no statement. It may come of a choice that was found."""
 
     @property
     def plugs(self) -> list[Plug]:
@@ -96,10 +98,16 @@ class _Hunt:
             allowed = int(min(most_runs, self.budget - self.runs))
             if allowed < _FEWEST_RUNS_TO_SEARCH:
                 return "The budget of runs was spent."
-            if not all(each.culprit for each in self.found):
+            if self.is_lost:
                 return "One was not traced to a statement, so it could not be set aside."
             self.say(f"Looking for another leak, with {len(self.found)} set aside.")
             runner = plugged(self.runner, self.plugs)
+            chosen = {each.proof.control.name for each in self.found if each.is_choice}
+            runner.timings = {
+                name: each
+                for name, each in runner.timings.items()
+                if not any(map(name.endswith, chosen))
+            }
             try:
                 proof, runs = search(runner, allowed)
             except AuditError as error:
@@ -116,17 +124,23 @@ class _Hunt:
     def add(self, proof: Proof) -> None:
         """Locate what leaks in a run in which all that was found before is plugged."""
         alteration, comparison = proof
+        if comparison.control.picked_at:  # What that line returned is what changed.
+            self.found.append(Evidence(comparison, comparison.reach))
+            return
         experiments = self.experiments(self.plugs, comparison)
         located = locate(experiments, alteration, comparison, self._testing)
         self.runs += experiments.runs
         known = {each.culprit.step.site: n for n, each in enumerate(self.found) if each.culprit}
         earlier = self.plugs
+        choice = next((n for n, each in enumerate(self.found) if each.is_choice), None)
         for culprit in located.culprits:
-            if (place := known.get(culprit.step.site)) is not None:  # its plug was too small
-                self.found[place] = self.found[place].with_more(culprit.plug)
+            place = known.get(culprit.step.site, choice if culprit.cause is Cause.CHOICE else None)
+            if place is not None:  # its plug was too small
+                self.found[place] = self.found[place].with_more(culprit)
             else:
                 self.found.append(self._evidence(proof, located, culprit, earlier))
-        if not located.culprits:
+        self.is_lost = not located.culprits
+        if self.is_lost and choice is None:
             self.found.append(self._evidence(proof, located, None, earlier))
 
     def _evidence(

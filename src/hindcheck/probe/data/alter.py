@@ -66,6 +66,8 @@ class Alteration:
     """Inputs that keep their values for one step more, as the open does for a trade made at it."""
     until: int | None = None
     """The last step to alter, if the data after it is to stay."""
+    period: int = 0
+    """To `hold` events that are summed over so many steps, and keep that sum as it last was."""
 
     @classmethod
     def of_rows(cls, cut: int) -> "Alteration":
@@ -121,6 +123,12 @@ class Alteration:
             name: self._column(table, number, name, futures[name])
             for number, name in enumerate(table.columns)
         }
+        if self.period and table.holds_events:
+            for name in table.columns.keys() - table.categories - set(table.labels):
+                steps = history.steps_of(table)
+                altered[name] = _with_sum_held(
+                    table.columns[name], steps, futures[name], self.period
+                )
         _keep_bars_in_order(altered, table, futures)
         for name, values in table.columns.items():
             if self.reshapes:
@@ -194,6 +202,16 @@ def _held(values: Floats, first: int, noise: np.random.Generator) -> Floats:
     if past.min() >= 0:
         move = min(move, level)
     return np.asarray(level + _TREMOR * move * noise.uniform(-1, 1, len(values) - first))
+
+
+def _with_sum_held(values: Floats, steps: Ints, future: Mask, period: int) -> Floats:
+    """The events of each later step share what a step of the last known `period` came to."""
+    is_there = np.isfinite(values) & (steps >= 0)
+    past, later = is_there & ~future, is_there & future
+    level = values[past & (steps > steps[past].max(initial=0) - period)].sum() / period
+    held = values.copy()
+    held[later] = level / np.bincount(steps[later])[steps[later]]
+    return held.round() if np.array_equal(values[is_there], values[is_there].round()) else held
 
 
 def _other_path(

@@ -112,7 +112,9 @@ class _Finder:
     def is_worked_out(self, step: Step, path: ValuePath, value: Value) -> bool:
         if not (self._is_feature(step, path, value) and self._is_early(value)) or value.ahead:
             return False
-        return self._is_new(step, value) and not self.roles.holds_actuals(value)
+        if self.roles.holds_actuals(value) or self._is_a_helpers(step, value):
+            return False
+        return self._is_new(step, value)
 
     def is_picked(self, step: Step, path: ValuePath, value: Value) -> bool:
         """As in `signal[i]`, in a loop that trades."""
@@ -142,6 +144,13 @@ class _Finder:
         if value.steps is None or self.lead is None:
             return True
         return bool(value.steps[value.changed].min() <= self.roles.cut + self.lead)
+
+    def _is_a_helpers(self, step: Step, value: Value) -> bool:
+        """Whether a function that the statement called worked it out, and it only lost rows."""
+        if value.is_discrete or not value.is_numeric:
+            return False
+        made = (v for inner in self.roles.changes.within(step) for v in inner.outputs.values())
+        return any(each is not value and each.holds(value.old.ravel()) for each in made)
 
     def _is_new(self, step: Step, value: Value) -> bool:
         # Which bar a side is paired with is settled last, and often by a mere slice.
