@@ -238,6 +238,26 @@ print(abs(weeks[-20:] - (np.roll(weeks, {lag}) + np.roll(weeks, 2))[-20:] / 2).m
     assert_status(check(code, max_runs=12), status, "placed by altering the actuals")
 
 
+@pytest.mark.parametrize(("lag", "status"), [(1, Status.PASS), (0, Status.FAIL)])
+def test_undated_rows_may_be_newest_first(check, lag, status):
+    code = f"""
+spread = (t.High * t.Volume - t.Low * t.Open).values
+print(abs(spread[::-1][:60] - 0.9 * spread[::-1][{lag} : 60 + {lag}]).mean())
+"""
+    assert_status(check(code, max_runs=8), status, "placed by altering the actuals")
+
+
+def test_training_rows_convict_nothing_beside_a_test_that_cannot_be_placed(check):
+    code = """
+from sklearn.metrics import accuracy_score, mean_absolute_error
+line = np.polyfit(close[:199], close[1:200], 1)
+print(mean_absolute_error(close[1:200], np.polyval(line, close[:199])))
+odd = (t.Volume.values[200:] // 7) % 2
+print(accuracy_score(odd[1:], odd[:-1] ^ (t.Volume.values[200:-1] % 2)))
+"""
+    assert_status(check(code), Status.ERROR, "could not be placed in time")
+
+
 def test_actuals_that_no_alteration_moves_earn_no_pass(check):
     code = "print(abs(close[-40:] - 1.01 * t.Open.rolling(2).mean().values[-41:-1]).mean())"
     assert_status(check(code, known="Close"), Status.ERROR)

@@ -38,7 +38,9 @@ def parse_notebook(text: str) -> Notebook:
     try:
         content = json.loads(text)
         if "cells" in content:  # one that a program wrote may lack what Jupyter always adds
-            cells = [{"metadata": {}, **cell, "outputs": []} for cell in content["cells"]]
+            cells = [{"metadata": {}, **cell} for cell in content["cells"]]
+            for cell in cells:
+                cell |= {"outputs": []} if cell.get("cell_type") == "code" else {}
             content = {"nbformat": 4, "metadata": {}, **content, "cells": cells}
         with warnings.catch_warnings(action="ignore"):  # about ids that the cells lack
             notebook = nbformat.reads(json.dumps(content), as_version=4)  # type: ignore[no-untyped-call]

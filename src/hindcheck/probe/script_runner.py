@@ -14,7 +14,7 @@ from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.sources import Sources
 from hindcheck.probe.forecasts.candidates import Candidate
 from hindcheck.probe.forecasts.choices import Choice, told_apart
-from hindcheck.probe.forecasts.discovery import Discovery
+from hindcheck.probe.forecasts.discovery import OVERLOOKED, Discovery
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.forecasts.origins import OriginFinder
 from hindcheck.probe.forecasts.placing import Placer, TimedOutput, doubted
@@ -39,11 +39,6 @@ from hindcheck.probe.runner import Run, RunFailed
 from hindcheck.probe.strategies.selection import Site, Strategies, find_strategies, without_trades
 from hindcheck.probe.strategies.strategy import Strategy
 
-_OVERLOOKED = (
-    "The forecasts that could be probed show no leak, but the program also scores {}, which could "
-    "not be placed in time. Name the forecasts that matter with --forecast EXPR, and their actuals "
-    "with --actual EXPR."
-)
 _UNWATCHED = (
     "The forecasts that could be probed show no leak, but the probe cannot see into the process "
     "that starts at {}. If it makes forecasts, use a multiprocessing.Pool; if not, name the "
@@ -170,7 +165,7 @@ class ScriptRunner:
             self.choices = told_apart([*self.strategies.choices, *searches, *scores])
         if not (found or self.strategies.found or self.choices):
             raise discovery.refusal()
-        self._settle_on(found)
+        self._settle_on(discovery.unless_excused(found, figures))
         self._note_the_rest(report, discovery, found, figures)
 
     def _models(self, discovery: Discovery) -> list[TimedOutput]:
@@ -268,7 +263,7 @@ class ScriptRunner:
     ) -> None:
         """What was left out, and whether that bars a pass."""
         if overlooked := discovery.overlooked(found, figures):
-            self.obstacles.append(_OVERLOOKED.format(listing(overlooked)))
+            self.obstacles.append(OVERLOOKED.format(listing(overlooked)))
         for point, text in {each.forecast.point: each.text for each in self.chosen}.items():
             if calls := report.dropped.get((point, "too many")):
                 self.obstacles.append(_TOO_MANY.format(text, count(calls, "more time")))

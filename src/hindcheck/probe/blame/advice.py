@@ -10,6 +10,8 @@ class Advice(NamedTuple):
     summary: str
     fix: str
     cause: Cause = Cause.LATER_ROWS
+    in_any_order: bool = False
+    """Whether it would look ahead even if the rows were sorted the other way."""
 
 
 _CHOICE = Advice(
@@ -77,10 +79,14 @@ _BY_CALLS = {
     r"search|study|optimize|select(?!\()|\bRFE": _CHOICE,
     r"KFold|ShuffleSplit|cross_val\w*\([^)]*cv=\d|test_split\((?![^)]*shuffle=F)": _SHUFFLED,
     r"scaler|scale\(|normali[sz]e|standardi[sz]e|minmax": Advice(
-        "a scaler is fitted on later rows", "Fit the scaler on the training rows only."
+        "a scaler is fitted on later rows",
+        "Fit the scaler on the training rows only.",
+        in_any_order=True,
     ),
     r"cent(er|re)=[T_]|'same'|filtfilt|savgol|(gaussian|average)_?f|lowess|medfilt|spline": Advice(
-        "a centred window or filter sees ahead", "Use a window or filter that only looks back."
+        "a centred window or filter sees ahead",
+        "Use a window or filter that only looks back.",
+        in_any_order=True,
     ),
     r"bfill|backfill|interpolate|'(nearest|forward)": Advice(
         "gaps are filled from later values", "Fill gaps from the past only, with ffill."
@@ -95,6 +101,7 @@ _BY_CALLS = {
     r"fft|wave(let|dec|rec)|\bm?stl\b|decompos|emd|hpfilter|denois|smooth|detrend|HMM": Advice(
         "the whole series is smoothed or decomposed",
         "Decompose or smooth only the data up to each origin, and again at the next.",
+        in_any_order=True,
     ),
     r"read_sql|\b(sql|execute|fetch\w*)\(": Advice(
         "a query looks ahead", "End each window and join of this query at the row's own time."
@@ -107,6 +114,7 @@ _BY_CALLS = {
     r"\b(nan|q)?(mean|std|min|max|median|\w+ntile|rank|cut|sum|zscore)\(|transform\('": Advice(
         "a statistic takes in later rows",
         "Take this statistic from the training rows only, or from an expanding window.",
+        in_any_order=True,
     ),
 }
 _FORWARD = re.compile(r"center=True|\b(shift|diff|pct_change)\(-|bfill\(")

@@ -10,6 +10,7 @@ from collections import Counter
 import numpy as np
 
 from hindcheck._util.arrays import Ints
+from hindcheck.probe.blame.advice import advice_for
 from hindcheck.probe.blame.causes import Cause
 from hindcheck.probe.blame.changes import Changes, Step, column_of
 from hindcheck.probe.blame.roles import Roles
@@ -25,7 +26,8 @@ _NEWEST_FIRST = 0.9  # the share of rows that step back in time; the rest start 
 def origin(suspect: Suspect, roles: Roles) -> tuple[Step, Cause]:
     """The statement to repair, and what it does wrong."""
     changes, step = roles.changes, suspect.step
-    if read := _read_newest_first(roles):
+    in_any_order = suspect.is_source and advice_for(suspect.cause, step.event.calls).in_any_order
+    if not in_any_order and (read := _read_newest_first(roles)):
         return read, Cause.UNSORTED
     if suspect.cause in (Cause.SAME_ROW, Cause.LABEL_AS_FEATURE):
         return _list_of_columns(suspect, changes) or step, suspect.cause

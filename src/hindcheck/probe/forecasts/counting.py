@@ -33,9 +33,23 @@ class Counting:
     """The bounds that are known for each row's target."""
     thins: bool = False
     """Whether its actuals move only when events are taken away."""
+    is_newest_first: bool = False
+
+    def backwards(self) -> "Counting":
+        """For the same rows in the other order."""
+        return replace(
+            self,
+            informative=self.informative[::-1],
+            earliest=self.earliest[::-1],
+            latest=self.latest[::-1],
+            is_newest_first=not self.is_newest_first,
+        )
 
     def targets(self, cut: int, moved: Mask) -> Ints | None:
         """None unless the cut falls within the rows."""
+        if self.is_newest_first:
+            found = self.backwards().targets(cut, moved[::-1])
+            return None if found is None else found[::-1]
         moved = _without_coincidences(moved, self.informative)
         starts, rows = _starts(moved), np.arange(len(moved))
         if not len(starts):
@@ -101,6 +115,18 @@ def counted(
         moved = found if (found := moved_at(cut)) is not None else moved
     targets = counting.targets(cut, moved)
     return None if targets is None else (counting, targets, cut)
+
+
+def counted_backwards(
+    actual: Floats, moved_at: Moved, cut: int, last: int, ahead: int, is_one_series: bool
+) -> tuple[Counting, Ints, int] | None:
+    """As `counted`, for rows that are newest first."""
+
+    def oldest_first(cut: int) -> Mask | None:
+        return None if (moved := moved_at(cut)) is None else moved[::-1]
+
+    found = counted(actual[::-1], oldest_first, cut, last, ahead, is_one_series)
+    return found and (found[0].backwards(), found[1][::-1], found[2])
 
 
 def _last_cut_to_move(row: int, moved_at: Moved, low: int, high: int) -> int:

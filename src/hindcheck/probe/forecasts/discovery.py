@@ -24,6 +24,11 @@ from hindcheck.probe.forecasts.timing import UndatedError
 from hindcheck.probe.forecasts.unscored import Unscored
 from hindcheck.probe.inside.records import Captures
 
+OVERLOOKED = (
+    "The forecasts that could be probed show no leak, but the program also scores {}, which could "
+    "not be placed in time. Name the forecasts that matter with --forecast EXPR, and their actuals "
+    "with --actual EXPR."
+)
 _MOST_LISTED = 12  # candidates in a message, which has to be read
 _FAR_MORE = 1.5  # times the rows of the test set, which only training rows are
 _MOST_COMPARED = 200  # scored outputs that an unscored one is compared with
@@ -144,6 +149,20 @@ class Discovery:
             and candidate not in figures
         )
         return list(dict.fromkeys(names))
+
+    def unless_excused(
+        self, found: Sequence[TimedOutput], figures: Collection[Candidate]
+    ) -> Sequence[TimedOutput]:
+        """A score of training rows convicts nothing while one that is unplaced may be the test."""
+        if not (overlooked := self.overlooked(found, figures)):
+            return found
+        question = OVERLOOKED.format(listing(overlooked))
+        return [
+            replace(each, timing=replace(each.timing, question=question))
+            if self.placer.starts_early(each) and each.end < LATE * self.placer.finder.history.last
+            else each
+            for each in found
+        ]
 
     def _chosen(self, value: Value) -> TimedOutput:
         columns = sort_columns(value, self.placer.roles)

@@ -242,7 +242,8 @@ class Matcher:
     def _with_holes(self, actual: Floats) -> list[Match]:
         """Classes from which a few rows were dropped, if their first and last rows are found."""
         rows = min(_ROWS_OF_AN_END, len(actual) // 2)
-        if not is_discrete(actual) or not np.isfinite(actual).all():
+        is_one_series = len(actual) <= len(self.history.timeline)
+        if not (is_one_series and is_discrete(actual) and np.isfinite(actual).all()):
             return []
         self._budget = _MOST_VALUES
         lasts = self._search(actual[-rows:], None, None)

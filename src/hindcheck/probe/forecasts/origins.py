@@ -17,7 +17,7 @@ from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.history import InputHistory
 from hindcheck.probe.data.times import distinct
 from hindcheck.probe.forecasts import ready_made
-from hindcheck.probe.forecasts.counting import counted, middle_cut
+from hindcheck.probe.forecasts.counting import counted, counted_backwards, middle_cut
 from hindcheck.probe.forecasts.matching import Match, Matcher, is_discrete
 from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.forecasts.stated import Stated
@@ -234,7 +234,10 @@ class OriginFinder:
         )
         moved = partial(self._moved, output, rerun, thins)
         is_one_series = history.width == 1 and len({len(t.times) for t in history.tables}) == 1
-        found = counted(actual, moved, start, history.last, ahead or 1, is_one_series)
+        first = moved(start)
+        is_backwards = first is not None and first[0] and not first[-1]
+        count_off = counted_backwards if is_backwards and is_one_series else counted
+        found = count_off(actual, moved, start, history.last, ahead or 1, is_one_series)
         if not found:
             return None
         counting, targets, cut = found

@@ -103,6 +103,14 @@ def rounds_to(numbers: Floats, classes: Floats) -> bool:
     return bool((np.diff(classes[np.argsort(numbers)]) >= 0).all())
 
 
+def is_same_shape(one: Floats, other: Floats) -> bool:
+    """Whether `Predictions` would take one for the other, or all but would."""
+    both = np.isfinite(one + other)
+    if not (both.any() and np.ptp(one[both]) and np.ptp(other[both])):
+        return False
+    return bool(np.corrcoef(one[both], other[both])[0, 1] > 1 - 10.0**-_SHAPE_DIGITS / 10)
+
+
 def _keys(values: Floats) -> Iterator[Hashable]:
     """Its values; its shape on any scale, in logarithms too; and its order."""
     yield values.astype(np.float32).tobytes()

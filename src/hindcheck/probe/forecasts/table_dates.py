@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from hindcheck.probe.data.history import InputHistory
+from hindcheck.probe.data.times import DAY
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.inside.records import CapturePoint, Captures
 from hindcheck.probe.inside.sheets import Columns, has_dates, rows_of
@@ -39,7 +41,8 @@ def dates_of_scored(
         ]
         options = options if capture.dates is None else [capture.dates]
         agree = all(np.array_equal(each, options[0]) for each in options)
-        if options and agree and not any(matcher.matches(side) for side in sides):
+        is_sound = options and agree and not _are_misread(options[0], matcher.history)
+        if is_sound and not any(matcher.matches(side) for side in sides):
             found[key] = options[0]
     return found
 
@@ -54,6 +57,14 @@ def with_dates(captures: Captures, dates: CaptureDates) -> Captures:
             sheets = [{**each, "index": {"date": own}} for each in capture.sheets]
             dated[key] = replace(capture, sheets=sheets)
     return dated
+
+
+def _are_misread(dates: Any, history: InputHistory) -> bool:
+    """Whether they come as often as the data's, on other days: a program may swap day and month."""
+    times = np.unique(dates.astype("datetime64[ns]").view(np.int64))
+    is_dense = len(times) > 1 and np.median(np.diff(history.steps(times))) <= 1
+    days = np.isin(times // DAY, history.timeline // DAY)
+    return bool(is_dense and np.median(np.diff(times)) <= DAY and not days.all())
 
 
 def _only_dates(table: Columns) -> Any:

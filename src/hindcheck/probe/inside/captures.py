@@ -23,7 +23,7 @@ _MOST_CELLS_A_PLACE = 50_000_000
 MOST_REPEATS = 200  # of one place with the same actuals, as in a search or a training loop
 # A larger dict or table is not looked into for values that nothing scores.
 _MOST_ENTRIES, _MOST_CELLS = 100, 5_000_000
-_MOST_CALLS_DATED = 50  # of one place; a search of the tables would slow a longer loop
+_MOST_LOOKED_UP = 400  # series whose dates are sought; more would slow a loop over a panel
 _ROWS_OF_A_STEP = 4  # calls on this many rows or fewer are steps of one loop, and are joined
 
 _Key = Tuple[CapturePoint, int]
@@ -49,6 +49,7 @@ class Recorder:
         self._cells: Counter[CapturePoint] = Counter()
         self._repeats: Counter[tuple[CapturePoint, int]] = Counter()
         self._shifts_at: dict[CapturePoint, tuple[int, dict[Span, int]]] = {}
+        self._dates: dict[int, Any] = {}
         self._last_kept: _Key | None = None
         self._formulas: dict[Span, _Key | None] = {}
         self._parts: dict[_Key, dict[bytes, Capture]] = {}
@@ -182,11 +183,19 @@ class Recorder:
         one, other = map(to_sheet, sides)
         if one and other and one["columns"] and other["columns"] and rows_of(one) == rows_of(other):
             capture = replace(capture, sheets=[one, other], shifts=self._shifts(point))
-            if self._calls[point] < _MOST_CALLS_DATED and _lacks_dates(capture):
-                scopes = (frame.f_locals for frame in user_frames())
-                variables = (value for scope in scopes for *_, value in _variables(scope))
-                capture = replace(capture, dates=dates_in_tables(sides, variables))
+            if _lacks_dates(capture):
+                found = map(self._dates_of, sides, capture.sheets)
+                capture = replace(capture, dates=next((d for d in found if d is not None), None))
             self._add(point, capture)
+
+    def _dates_of(self, series: Any, sheet: Sheet) -> Any:
+        """A search scores the same actuals again and again, and they are looked up once."""
+        key = hash(b"".join(each.tobytes() for each in (_first(sheet), *sheet["index"].values())))
+        if key not in self._dates and len(self._dates) < _MOST_LOOKED_UP:
+            scopes = (frame.f_locals for frame in user_frames())
+            variables = (value for scope in scopes for *_, value in _variables(scope))
+            self._dates[key] = dates_in_tables(series, variables)
+        return self._dates.get(key)
 
     def _shifts(self, point: CapturePoint) -> dict[Span, int]:
         """The least of each shift since this place was last passed, as in a loop over horizons."""

@@ -14,15 +14,14 @@ _FEWEST_CHANGES = 10  # from one row to the next; values with fewer may stand in
 _MOST_COLUMNS = 500
 
 
-def dates_in_tables(series: Iterable[Any], variables: Iterable[Any]) -> Any:
-    """None unless some dated table holds one of the series, and all that do agree."""
-    tables = [each for each in variables if is_pandas(each, "DataFrame")]
+def dates_in_tables(series: Any, variables: Iterable[Any]) -> Any:
+    """None unless some dated table holds the series, and all that do agree."""
+    tables = {id(each): each for each in variables if is_pandas(each, "DataFrame")}
     found = []
-    for each in series:
-        for table in {id(table): table for table in tables}.values():
-            with suppress(Exception):  # a user's object may fail in any way
-                if (dates := _dates_in(table, each)) is not None:
-                    found.append(dates)
+    for table in tables.values():
+        with suppress(Exception):  # a user's object may fail in any way
+            if (dates := _dates_in(table, series)) is not None:
+                found.append(dates)
     agree = all(np.array_equal(each, found[0]) for each in found)
     return found[0] if found and agree else None
 

@@ -122,7 +122,9 @@ class _Finder:
         return self.is_position and is_plain and self.roles.walks(step.site) and not value.has_rows
 
     def is_renamed(self, step: Step, path: ValuePath, value: Value) -> bool:
-        is_new = column_of(path) is not None and self._is_feature(step, path, value)
+        """As one copy of a column. To give several other labels makes no feature of them."""
+        is_column = column_of(path) is not None and len(step.made) == 1
+        is_new = is_column and self._is_feature(step, path, value)
         return is_new and self._is_early(value) and not self.roles.holds_actuals(value)
 
     def is_window(self, step: Step, path: ValuePath, value: Value) -> bool:
