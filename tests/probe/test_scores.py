@@ -82,6 +82,17 @@ print(abs(a[1:] - np.polyval(np.polyfit(a[:-1], a[1:], 2), a[:-1])).mean())
     assert_status(check(fitted), Status.FAIL)
 
 
+@pytest.mark.parametrize(("later", "status"), [("Ridge", Status.PASS), ("Lasso", Status.ERROR)])
+def test_a_score_of_training_rows_is_excused_only_by_the_same_kind_of_model(check, later, status):
+    code = f"""
+from sklearn.linear_model import Lasso, Ridge
+X, y = close[:-1, None], close[1:]
+print(Ridge().fit(X[:240], y[:240]).score(X[:240], y[:240]))
+print({later}().fit(X[:240], y[:240]).score(X[240:], y[240:]))
+"""
+    assert_status(check(code), status, *["only other kinds of model"] * (later == "Lasso"))
+
+
 @pytest.mark.parametrize(("shuffle", "status"), [(True, Status.FAIL), (False, Status.PASS)])
 def test_a_forecast_of_what_follows_the_data_neither_excuses_nor_convicts(check, shuffle, status):
     code = f"""

@@ -194,6 +194,40 @@ def test_vectorbt_is_held_to_the_price_of_its_fills(found, how, status):
     assert finding.status == status, finding.message
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("ahead", "status"), [(0, "pass"), (-1, "fail")])
+def test_backtrader_is_held_to_the_bar_of_its_orders(found, ahead, status):
+    pytest.importorskip("backtrader")
+    finding, _ = found(
+        f"""
+        import backtrader as bt
+        up = (c > c.rolling(9).mean()).shift({ahead}, fill_value=False).values
+        class Cross(bt.Strategy):
+            def next(self):
+                self.order_target_size(target=int(up[len(self) - 1]))
+        cerebro = bt.Cerebro()
+        cerebro.adddata(bt.feeds.PandasData(dataname=df))
+        cerebro.addstrategy(Cross)
+        cerebro.run()
+        """
+    )
+    assert finding.status == status, finding.message
+
+
+@pytest.mark.parametrize(("lag", "words"), [(1, "One altered bar"), (4, "until 4 steps after")])
+def test_a_pass_says_how_soon_a_position_moved(found, lag, words):
+    finding, _ = found(f"print((np.sign(c - c.rolling(9).mean()).shift({lag}) * r).sum())")
+    assert words in finding.message
+
+
+def test_compounded_returns_that_no_position_earns_bar_a_pass(found):
+    model = MODEL.replace("FEATURE", "r.shift()")
+    finding, _ = found(model + "print((1 + r).cumprod(), (1 + pred).cumprod())")
+    assert finding.status == "pass", finding.message
+    finding, _ = found(model + "print((1 + df.eval('@r * @r.shift() * 50')).cumprod())")
+    assert "no positions were found" in finding.message
+
+
 def market_of(prices):
     return Market(InputHistory.of([read_table("prices.csv", prices.reset_index())]))
 

@@ -243,7 +243,9 @@ class _Search:
         if not moved or any(np.nanstd(outputs[name].values) > 0 for name in unmoved):
             raise AuditError(verdicts.NOTHING_MOVED.format(listing(unmoved)))
         tried, origins = len(self.tried), len(self.origins)
-        finding = self.warning or verdicts.passed(self.pipeline.subject, tried, origins, lead)
+        finding = self.warning or verdicts.passed(
+            self.pipeline.subject, tried, origins, lead, self.measured.reactions
+        )
         return self.result(ProbeResult(finding))
 
     def result(self, found: ProbeResult) -> ProbeResult:

@@ -28,12 +28,17 @@ class Measured:
     _could_move: bool = False
     """Whether some run altered data that lies before a target."""
     _leads: list[int] = field(default_factory=list)
+    reactions: list[int] = field(default_factory=list)
+    """For each run that moved a position, by how many steps its fill followed the cut."""
 
     def add(self, comparisons: Iterable[Comparison]) -> None:
         for each in comparisons:
             name = each.control.name
             if each.changed.any():
                 self.moved.add(name)
+            if each.control.is_position and each.changed.any():
+                first = each.timing.origins[each.changed.any(axis=1)].min()
+                self.reactions.append(int(first) - each.cut)
             if each.timing.targets is not None:
                 self._could_move |= bool((each.timing.targets > each.cut + 1).any())
             if (lead := each.lead) is not None:

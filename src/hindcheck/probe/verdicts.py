@@ -51,7 +51,9 @@ NOTHING_MOVED = (
 )
 
 
-def passed(subject: str, tried: int, origins: int, lead: MeasuredLead | None) -> Finding:
+def passed(
+    subject: str, tried: int, origins: int, lead: MeasuredLead | None, reactions: Sequence[int]
+) -> Finding:
     """The pass, for a probe that tried so many of so many origins."""
     scope = f"all {origins:,}" if tried >= origins > 1 else f"{tried:,} of {origins:,}"
     message = f"No forecast changed when the data after its origin did, at {scope} origins."
@@ -59,11 +61,24 @@ def passed(subject: str, tried: int, origins: int, lead: MeasuredLead | None) ->
     if lead:
         message += f" {_lead(lead)}"
         effect |= {} if lead.newest is None else {"lead": lead.newest}
+    if reactions:
+        message += f" {_reaction(min(reactions))}"
+        effect["reaction"] = min(reactions)
     message += (
         " No rerun can show a model picked by hand on its test score, revised or survivor-only "
         "source data, or overlap with a pretrained model's training data."
     )
     return Finding(RULE, Status.PASS, subject, message, effect=effect)
+
+
+def _reaction(steps: int) -> str:
+    """Whether a position could have flipped, had it known the bar after its fill."""
+    if steps <= 1:
+        return "One altered bar was enough to move a position that may use it."
+    return (
+        f"No position moved until {steps} steps after a cut, so one that looks less far ahead "
+        "might not have shown."
+    )
 
 
 def _lead(lead: MeasuredLead) -> str:

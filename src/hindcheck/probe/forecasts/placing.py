@@ -25,6 +25,16 @@ FEWEST_ROWS = 5
 LATE = 0.9
 """The share of the steps before which a score that ends may be of validation rows."""
 _BEFORE_THE_TEST = "begins before the test period, as training and validation rows do"
+_MAY_BE_NO_FORECAST = (
+    "{text} depends on later data, but nothing shows that the program takes it for a forecast of "
+    "those rows. Name the forecasts with --forecast EXPR: {text} itself, if it is one, and then "
+    "give --start if its early rows are only fitted values."
+)
+_ONLY_IN_SAMPLE = (
+    "{text} is scored on rows that its model may have been fitted on, and only other kinds of "
+    "model are scored on later rows. Score it on the test period too. If it is no result, name "
+    "those that are with --forecast EXPR."
+)
 
 
 @dataclass(frozen=True)
@@ -144,6 +154,8 @@ class Placer:
         for each, span, first in zip(found, spans, periods.first_tested(spans, last), strict=True):
             if self.lost_scores and (span.end < LATE * last or self.starts_early(each)):
                 self.skipped[each.candidate] = "may be of training rows, and later scores were lost"
+            elif first is None and self._is_never_held_out(each, found):
+                kept.append(doubted(each, _ONLY_IN_SAMPLE))
             elif first is None or (first > span.start and not each.candidate.scored):
                 self.skipped[each.candidate] = _BEFORE_THE_TEST
             elif first > span.start:
@@ -154,6 +166,23 @@ class Placer:
             else:
                 kept.append(each)
         return kept
+
+    def _is_never_held_out(self, timed: TimedOutput, found: Sequence[TimedOutput]) -> bool:
+        """Whether a model is scored from the data's start, and only other kinds of model later."""
+        group = timed.output.group
+        is_claimed = self.capture_of(timed.candidate).scoring in ("backtest", "measure")
+        if not (timed.candidate.scored and is_claimed and self.starts_early(timed)):
+            return False
+        if len({each.origins.min() for each in found if each.output.group == group}) > 1:
+            return False  # These are folds, which pick the model to test.
+        model, middle = self.model_of(timed), np.median(timed.origins)
+        later = (each for each in found if each.origins.min() > middle)
+        return bool(model) and all(self.model_of(each) not in ("", model) for each in later)
+
+    def model_of(self, timed: TimedOutput) -> str:
+        """The class of the library's model that made it, if that is known."""
+        made = self.roles.predictions.find(timed.output.values[:, 0])
+        return self.capture_of(timed.candidate).model or (made.model if made else "")
 
     def reasons(self, found: Sequence[TimedOutput]) -> list[str]:
         """Each candidate that was left out, and why."""
@@ -174,11 +203,7 @@ class Placer:
         return output
 
 
-def doubted(timed: TimedOutput) -> TimedOutput:
-    text = timed.candidate.text
-    question = (
-        f"{text} depends on later data, but nothing shows that the program takes it for a forecast "
-        f"of those rows. Name the forecasts with --forecast EXPR: {text} itself, if it is one, and "
-        "then give --start if its early rows are only fitted values."
-    )
+def doubted(timed: TimedOutput, question: str = _MAY_BE_NO_FORECAST) -> TimedOutput:
+    """A leak in it is then only a question, which is about `{text}`."""
+    question = question.format(text=timed.candidate.text)
     return replace(timed, timing=replace(timed.timing, question=question))

@@ -1,4 +1,4 @@
-"""Capture what backtesting.py and vectorbt hold and order, as `trades` of the kind `orders`.
+"""Capture what backtesting libraries hold and order, as `trades` of the kind `orders`.
 
 The sheets are the units held after each bar, the closing prices, the orders that wait, and the
 prices of the fills.
@@ -14,14 +14,20 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from .patching import when_imported, wrap
+from .places import is_users
 from .trades import Trades
 
 BACKTEST, TRIAL, PORTFOLIO = ("Backtest.run",), ("Backtest.optimize",), ("Portfolio",)
+_CEREBRO = ("Cerebro.run",)
+_NOT_LOOKED_INTO = {"bt": "run", "zipline": "run_algorithm"}
 
 
 def patch(trades: Trades) -> None:
     when_imported("backtesting", lambda module: _Backtests(trades).install(module))
     when_imported("vectorbt", functools.partial(_watch_portfolios, trades))
+    when_imported("backtrader", functools.partial(_watch_backtrader, trades))
+    for library, name in _NOT_LOOKED_INTO.items():
+        when_imported(library, functools.partial(_note_runs, trades, name))
 
 
 class _Backtests:
@@ -91,6 +97,56 @@ class _InOrder:
 
     def __exit__(self, *raised: object) -> None:
         pass
+
+
+def _watch_backtrader(trades: Trades, module: Any) -> None:
+    """An analyzer is called after each `next()`. Each feed is a strategy of its own."""
+
+    class Watching(module.Analyzer):  # type: ignore[misc]
+        def start(self) -> None:
+            self.bars: list[dict[Any, Sequence[float]]] = [{} for _ in self.datas]
+
+        def next(self) -> None:
+            broker = self.strategy.broker
+            waiting = [each for each in (*broker.submitted, *broker.pending) if each]
+            for bars, feed in zip(self.bars, self.datas):
+                orders = [each for each in waiting if each.data is feed and each.alive()]
+                ordered = sum(each.size for each in orders if each.parent is None)
+                levels = sum(each.created.price or 0 for each in orders)
+                if len(feed):
+                    held = broker.getposition(feed).size
+                    bars[feed.datetime.datetime(0)] = held, feed.close[0], ordered, levels
+
+        def stop(self) -> None:
+            for bars in self.bars:
+                sheets = functools.partial(_of_feed, bars)
+                trades.keep("orders", _CEREBRO, len(bars), lambda: sheets)  # noqa: B023
+
+    def run(original: Callable[..., Any], cerebro: Any, *args: Any, **options: Any) -> Any:
+        cerebro.addanalyzer(Watching)
+        try:
+            return original(cerebro, *args, **{**options, "maxcpus": 1})
+        finally:
+            cerebro.analyzers.pop()
+
+    wrap(module.Cerebro, "run", run)
+
+
+def _of_feed(bars: dict[Any, Sequence[float]]) -> Sequence[Any]:
+    state = np.array(list(bars.values()))
+    return state[:, 0], state[:, 1], state[:, 2:], np.full(len(state), np.nan)
+
+
+def _note_runs(trades: Trades, name: str, module: Any) -> None:
+    """As orders that cannot be placed in the data, which bar a pass."""
+
+    def run(original: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        nothing, site = [np.zeros(1)] * 4, (f"{module.__name__}.{name}",)
+        trades.keep("orders", site, 1, lambda: nothing.copy)
+        return original(*args, **options)
+
+    if not is_users(module.__file__ or ""):
+        wrap(module, name, run)
 
 
 def _watch_portfolios(trades: Trades, module: Any) -> None:

@@ -26,7 +26,7 @@ EMBEDDED = "#from"
 
 ValuePath = Tuple[Any, ...]
 """The way into a value: keys, positions, attributes, and (position, label) for a column."""
-TradeKind = Literal["product", "total", "ledger", "orders", "pick"]
+TradeKind = Literal["product", "total", "ledger", "basket", "orders", "pick"]
 ValueKind = Literal["predicted", "variable", "expression", "returned", "plot", "file"]
 CaptureKind = Literal["metric", ValueKind, TradeKind]
 Scoring = Literal["backtest", "measure", "formula", "comparison"]

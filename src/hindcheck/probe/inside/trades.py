@@ -5,6 +5,7 @@
 | `product` | Two factors and their product, all of one shape |
 | `total` | What was summed, averaged or compounded |
 | `ledger` | The numbers that met at one operator on each turn of a loop, and its length |
+| `basket` | The turns of a loop, the assets on each, and the two numbers that each was given |
 | `orders` | What a backtesting library held, the prices that it was given, and more of its own |
 | `pick` | The place of the best of several things, their scores, and any labels of a search |
 """
@@ -21,6 +22,7 @@ from typing import Any, Callable, Collection, Iterable, Iterator, Sequence, Tupl
 
 import numpy as np
 
+from . import baskets
 from .picks import MOST_VARIANTS, Pick, as_score, going_through, may_be_variants, noting, picked
 from .places import user_stack
 from .records import Capture, CapturePoint, Captures, TradeKind
@@ -45,12 +47,13 @@ _Values = Callable[[], Sequence[Any]]
 class _Loop:
     """A loop that is running, with the turn and both numbers of each operation so far."""
 
-    __slots__ = ("events", "stack", "turn")
+    __slots__ = ("baskets", "events", "stack", "turn")
 
     def __init__(self) -> None:
         self.turn = 0
         self.stack: Any = None
         self.events: dict[_Site, list[tuple[int, Any, Any]]] = defaultdict(list)
+        self.baskets: dict[_Site, dict[int, baskets.Basket]] = defaultdict(dict)
 
 
 class Trades:
@@ -112,6 +115,8 @@ class Trades:
                 self._choice(site, values, options, result)
             elif values:
                 self._total(site, values[0])
+                if name == "mean":
+                    self._basket(site, baskets.chosen, values[0])
             return self._garble(result) if site in self._garbled else result
 
         return watching
@@ -197,6 +202,7 @@ class Trades:
         left, right = _as_array(left), _as_array(right)
         if left is None or right is None:
             return False
+        self._basket(site, baskets.weighted, left, right)
         if self._loops and left.ndim == right.ndim == 1 and len(left) <= _MOST_ASSETS:
             loop = self._loops[-1]  # weights times one bar's returns
             if (
@@ -218,6 +224,14 @@ class Trades:
 
         self.keep("product", site, max(left.size, right.size), copies)
         return True
+
+    def _basket(self, site: _Site, make: Callable[..., Any], *values: Any) -> None:
+        """The first of each turn."""
+        for loop in self._loops[-1:]:
+            if loop.turn < baskets.MOST_TURNS and loop.turn not in loop.baskets[site]:
+                with suppress(Exception):  # such as a table of text
+                    if basket := make(*values):
+                        loop.baskets[site][loop.turn] = basket
 
     def _choice(self, site: _Site, values: list[Any], options: Any, result: Any) -> None:
         """`np.where(long, returns, 0)` is a product too, as is `returns.where(long, 0)`."""
@@ -277,11 +291,17 @@ class Trades:
         call = self._calls[loop.stack]
         self._calls[loop.stack] += 1
         # On other data, a place that traded may never be reached.
-        found = (CapturePoint("ledger", loop.stack, site) for site in loop.events)
+        found = [CapturePoint("ledger", loop.stack, site) for site in loop.events]
+        held = (site for site, each in loop.baskets.items() if len(each) >= baskets.FEWEST_TURNS)
+        found += (CapturePoint("basket", loop.stack, site) for site in held)
         for point in found if self._wanted is None else self._wanted:
             if point.kind == "ledger" and point.scope == loop.stack:
                 events = loop.events[point.texts]
                 self._keep(point, call, len(events), functools.partial(_ledger, events, loop.turn))
+            elif point.kind == "basket" and point.scope == loop.stack:
+                turns = loop.baskets[point.texts]
+                cells = sum(len(each.weights) for each in turns.values())
+                self._keep(point, call, cells, functools.partial(baskets.sheets, turns, loop.turn))
 
     def _garble(self, value: Any) -> Any:
         """Other numbers, which show whether anything is computed from these."""

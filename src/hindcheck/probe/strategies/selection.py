@@ -19,9 +19,11 @@ from hindcheck.probe.strategies.ledgers import ledger_strategies
 from hindcheck.probe.strategies.market import Market
 from hindcheck.probe.strategies.portfolios import portfolio_strategies
 from hindcheck.probe.strategies.products import Products
+from hindcheck.probe.strategies.rebalancing import rebalanced
 from hindcheck.probe.strategies.round_trips import listed_trades
 from hindcheck.probe.strategies.searches import calls_at, choices, variants_of
 from hindcheck.probe.strategies.strategy import Strategy, numbered
+from hindcheck.probe.strategies.unexplained import unexplained
 
 Site = tuple[str, ...]
 
@@ -32,6 +34,11 @@ _ALL_ROWS = 0.9  # of the returns: if so many move, a statistic of them all has 
 _UNPLACED = (
     "What could be probed shows no leak, but the program also trades {}, whose returns could not "
     "be placed in the data."
+)
+_UNEXPLAINED = (
+    "What could be probed shows no leak, but the program also compounds returns at {}, and no "
+    "positions were found that earn them. Name the positions, or only the forecasts that matter, "
+    "with --forecast EXPR."
 )
 _STOP = (
     "A position of {} ends on a bar by that bar's high or low, and then earns none of its return. "
@@ -92,9 +99,13 @@ def find_strategies(
     unplaced: list[str] = []
     products = Products(captures, market, is_alone=forecasts_differ is None)
     with np.errstate(all="ignore"):
+        loops = list(ledger_strategies(captures, market))
+        loops += rebalanced(captures, market, list(loops))
+        # Each turn of a loop over the dates of rebalancing may have a product of its own.
+        baskets = {each.point.texts for each in loops if each.point.kind == "basket"}
         every = [
-            *products.strategies(),
-            *ledger_strategies(captures, market),
+            *(each for each in products.strategies() if each.point.texts not in baskets),
+            *loops,
             *portfolio_strategies(captures, market, unplaced),
         ]
         if not every and not forecasts_differ:
@@ -118,6 +129,11 @@ def find_strategies(
         result.notes.append(
             f"Not probed: {listing(products.untotalled)} (times a return, but never added up)"
         )
+    if not any(np.ptp(np.nan_to_num(each.output.values), axis=0).any() for each in every):
+        with np.errstate(all="ignore"):
+            earned = [np.nansum(each.weights(each.output) * each.returns, axis=1) for each in every]
+            if lines := unexplained(captures, market, earned):
+                result.obstacles.append(_UNEXPLAINED.format(listing(lines)))
     if unplaced:
         result.obstacles.append(_UNPLACED.format(listing(list(dict.fromkeys(unplaced)))))
     for point in dict.fromkeys(each.point for each in result.found):
@@ -270,7 +286,7 @@ def _with_trials(
 def _code(strategy: Strategy) -> object:
     """The same for each call of one expression, and for all that one loop does."""
     point = strategy.point
-    return point.scope[0] if point.kind == "ledger" else (point.scope[0], point.texts)
+    return point.scope[0] if point.kind in ("ledger", "basket") else (point.scope[0], point.texts)
 
 
 def _may_stop(strategy: Strategy) -> bool:
