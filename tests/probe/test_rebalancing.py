@@ -21,6 +21,12 @@ LOOPS = {
     "balance": "    capital *= 1 + w.values @ gain.values\nprint(capital)",
     "bar by bar": "    out.append(period @ w)\nprint((1 + pd.concat(out)).cumprod())",
     "long and short": "    out.append(gain[top].mean() - gain[low].mean())\nprint(np.cumsum(out))",
+    "by name": """\
+    gains = []
+    for name in top:
+        gains.append(p[name].iloc[i + 10] / p[name].iloc[i] - 1)
+    out.append(np.mean(gains))
+print(np.cumprod(1 + np.array(out)))""",
     "chosen": "    out.append(period[top].mean(axis=1))\nprint(pd.concat(out).cumsum())",
 }
 
@@ -34,3 +40,12 @@ def test_weights_may_not_know_the_first_bar_that_they_earn(project, name):
             result = probe(Script("train.py"), max_runs=runs, workers=1, locate=False)
             assert result.status == status, (result.finding.message, result.inferred)
             assert any("from one rebalancing to the next" in each for each in result.inferred)
+
+
+def test_earnings_whose_weights_are_not_found_are_not_taken_for_forecasts(project):
+    make_frames()["panel"].to_csv("wide.csv")
+    loop = """\
+    out.append(np.median(gain[top]))
+pd.DataFrame({"forecast": np.cumprod(1 + np.array(out))}, p.index[20:290:10]).to_csv("out.csv")"""
+    (project / "train.py").write_text(START.replace("SEEN", "i") + loop)
+    assert "no positions were found" in probe(Script("train.py"), workers=1).finding.message

@@ -228,6 +228,25 @@ def test_compounded_returns_that_no_position_earns_bar_a_pass(found):
     assert "no positions were found" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("lag", "fee", "status"), [(1, 0, "pass"), (0, 0, "fail"), (0, 0.001, "error")]
+)
+def test_an_equity_curve_from_compiled_code_is_not_passed_untested(found, lag, fee, status):
+    code = f"""
+def jit(function): return function
+@jit
+def backtest(held, gains):
+    return np.cumprod(1 + held * gains - {fee} * (np.arange(300) % 30 == 0))
+@jit
+def average(prices):
+    return np.convolve(prices, np.ones(5) / 5)
+held = (c > c.rolling(9).mean()).shift({lag}, fill_value=False)
+print(backtest(held.values, r.fillna(0).values)[-1], average(c.values)[-1])
+"""
+    finding, _ = found(MODEL.replace("FEATURE", "r.shift()") + code, max_runs=8)
+    assert finding.status == status, finding.message
+
+
 def market_of(prices):
     return Market(InputHistory.of([read_table("prices.csv", prices.reset_index())]))
 

@@ -157,6 +157,8 @@ class ScriptRunner:
             self.strategies = self._strategies(captures, found)
             if self.strategies.found and not self.is_function:
                 found, figures = self._beside_strategies(discovery, found)
+            elif self.strategies.unexplained and not found:  # All that it leaves may be earnings.
+                raise AuditError(self.strategies.unexplained)
             elif not self.is_function:
                 found = discovery.scored or discovery.others
             until = self.strategies.end(self.history.last)

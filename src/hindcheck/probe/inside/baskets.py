@@ -13,7 +13,8 @@ FEWEST_TURNS = 10
 """Fewer follow a total by chance."""
 MOST_TURNS = 3000
 """Of one loop, that are looked at. That is twelve years of days."""
-_MOST_ASSETS, _LONGEST_PERIOD = 1000, 400
+MOST_ASSETS = 1000
+_LONGEST_PERIOD = 400  # bars
 
 
 class Basket(NamedTuple):
@@ -27,7 +28,7 @@ class Basket(NamedTuple):
 def weighted(left: Any, right: Any) -> Basket | None:
     """Of a product. Where both are vectors, the probe works out which holds the returns."""
     left, right = (right, left) if left.ndim > right.ndim else (left, right)
-    if left.ndim > 1 or not _is_small(right) or len(left) > _MOST_ASSETS:
+    if left.ndim > 1 or not _is_small(right) or len(left) > MOST_ASSETS:
         return None
     assets = next((_names(each) for each in (right, left) if is_pandas(each)), range(len(left)))
     if is_pandas(left) and is_pandas(right) and not left.index.equals(assets):
@@ -37,11 +38,17 @@ def weighted(left: Any, right: Any) -> Basket | None:
     return Basket(assets, np.array(left, dtype=float), _compounded(right))
 
 
-def chosen(returns: Any) -> Basket | None:
-    """Of a mean over some assets. Only their names can show which they are."""
-    if not (is_pandas(returns) and _is_small(returns) and isinstance(_names(returns)[0], str)):
+def chosen(returns: Any, latest: Sequence[str]) -> Basket | None:
+    """Of a mean over some assets. Only their names can show which they are.
+
+    Those of a list are the `latest` that a loop went through.
+    """
+    if is_pandas(returns) and _is_small(returns) and isinstance(_names(returns)[0], str):
+        assets = _names(returns)
+    elif isinstance(returns, list) and np.shape(returns) == (len(latest),) != (0,):
+        assets = latest
+    else:
         return None
-    assets = _names(returns)
     return Basket(assets, np.full(len(assets), 1 / len(assets)), _compounded(returns))
 
 
@@ -61,7 +68,7 @@ def _names(value: Any) -> Any:
 
 def _is_small(value: Any) -> bool:
     rows = len(value) if value.ndim > 1 else 1
-    return bool(0 < value.shape[-1] <= _MOST_ASSETS and 0 < rows <= _LONGEST_PERIOD)
+    return bool(0 < value.shape[-1] <= MOST_ASSETS and 0 < rows <= _LONGEST_PERIOD)
 
 
 def _compounded(returns: Any) -> Any:

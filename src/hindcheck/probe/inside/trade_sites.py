@@ -17,6 +17,8 @@ PRODUCTS = ("mul", "multiply", "dot", "matmul")
 CHOICES = ("where", "mask")
 RUNNING_TOTALS = ("cumsum", "cumprod", "nancumsum", "nancumprod", "prod", "nanprod")
 TOTALS = (*RUNNING_TOTALS, "sum", "nansum", "mean", "nanmean")
+COMPILED = "compiled"
+"""The operation of a call to code that numba compiles, of which only the results show."""
 _PLACES = ("argmax", "argmin", "nanargmax", "nanargmin", "idxmax", "idxmin")
 _SORTS = ("sort", "sorted", "argsort", "sort_values", "nlargest", "nsmallest")
 PICKS = ("max", "min", "nanmax", "nanmin", "amax", "amin", *_SORTS, *_PLACES)
@@ -46,6 +48,8 @@ class _Finder(ast.NodeVisitor):
         self._conditions = 0
         self._spelling = Spelling(source, tree)
         self._text = self._spelling.text
+        functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+        self._compiled = {each.name for each in functions if self._spelling.is_compiled(each)}
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
         if not self._spelling.is_compiled(node):
@@ -101,7 +105,9 @@ class _Finder(ast.NodeVisitor):
         self.generic_visit(node)
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         is_pick = name in PICKS and (len(node.args) < 2 or name in _SORTS)
-        if is_pick or name in (*PRODUCTS, *CHOICES, *TOTALS):
+        if name in self._compiled:
+            self._wrap(node.func, "call", _site(COMPILED, f"{name}()"))
+        elif is_pick or name in (*PRODUCTS, *CHOICES, *TOTALS):
             parts = [getattr(node.func, "value", node.func), *node.args]
             self._wrap(node.func, "call", _site(name, *map(self._text, parts)))
 

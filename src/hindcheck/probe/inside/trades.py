@@ -28,7 +28,7 @@ from .places import user_stack
 from .records import Capture, CapturePoint, Captures, TradeKind
 from .reuse.steps import Watcher
 from .sheets import is_pandas, to_sheet
-from .trade_sites import CHOICES, HOOK, PICKS, PRODUCTS
+from .trade_sites import CHOICES, COMPILED, HOOK, PICKS, PRODUCTS
 
 KINDS = get_args(TradeKind)
 FEWEST_BARS = 20
@@ -36,7 +36,6 @@ FEWEST_BARS = 20
 MOST_CALLS = 24
 """Of one place, so many of the first are kept, and the last. A search may make thousands."""
 _MOST_CELLS = 5_000_000  # that are kept of one place, which bounds the memory
-_MOST_ASSETS = 1000
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _FLOATS = (float, np.floating)
 
@@ -47,11 +46,13 @@ _Values = Callable[[], Sequence[Any]]
 class _Loop:
     """A loop that is running, with the turn and both numbers of each operation so far."""
 
-    __slots__ = ("baskets", "events", "stack", "turn")
+    __slots__ = ("baskets", "events", "names", "stack", "turn")
 
     def __init__(self) -> None:
         self.turn = 0
         self.stack: Any = None
+        self.names: Sequence[str] = ()
+        """The texts that the last loop within it went through."""
         self.events: dict[_Site, list[tuple[int, Any, Any]]] = defaultdict(list)
         self.baskets: dict[_Site, dict[int, baskets.Basket]] = defaultdict(dict)
 
@@ -111,12 +112,14 @@ class Trades:
             if name in PRODUCTS and len(values) > 1:
                 rest = functools.partial(_again, name, function, owner, values[2:], options)
                 self._product(site, rest, *values[:2])
+            elif name == COMPILED:
+                self._curves(site, result)
             elif name in CHOICES:
                 self._choice(site, values, options, result)
             elif values:
                 self._total(site, values[0])
-                if name == "mean":
-                    self._basket(site, baskets.chosen, values[0])
+                if name == "mean" and self._loops:
+                    self._basket(site, baskets.chosen, values[0], self._loops[-1].names)
             return self._garble(result) if site in self._garbled else result
 
         return watching
@@ -203,7 +206,7 @@ class Trades:
         if left is None or right is None:
             return False
         self._basket(site, baskets.weighted, left, right)
-        if self._loops and left.ndim == right.ndim == 1 and len(left) <= _MOST_ASSETS:
+        if self._loops and left.ndim == right.ndim == 1 and len(left) <= baskets.MOST_ASSETS:
             loop = self._loops[-1]  # weights times one bar's returns
             if (
                 len(events := loop.events[site]) * len(left) < _MOST_CELLS
@@ -268,20 +271,32 @@ class Trades:
         if value is not None and _is_long(value):
             self.keep("total", site, value.size, lambda: [value.copy()].copy)
 
+    def _curves(self, site: _Site, result: Any) -> None:
+        """Any of them may be a strategy's equity, whose growth is then what it earned."""
+        for curve in result if isinstance(result, tuple) else (result,):
+            if isinstance(curve, np.ndarray) and curve.ndim == 1 and curve.dtype.kind == "f":
+                with np.errstate(all="ignore"):
+                    self._total(site, np.append(np.nan, curve[1:] / curve[:-1]))
+
     def _counting(self, iterable: Iterable[Any]) -> Iterator[Any]:
         loop = _Loop()
+        names: list[str] = []
         if not self._loops:  # It may go through a few trades.
             loop.stack = tuple(user_stack())
         self._loops.append(loop)
         try:
             for turn, each in enumerate(iterable):
                 loop.turn = turn
+                if isinstance(each, str) and turn < baskets.MOST_ASSETS:
+                    names.append(each)
                 if turn == FEWEST_BARS and not loop.stack:
                     loop.stack = tuple(user_stack())
                 yield each
         finally:
             self._loops.remove(loop)
             self._ended(loop)
+            if self._loops:
+                self._loops[-1].names = names
 
     def _ended(self, loop: _Loop) -> None:
         if not loop.stack:  # What a short loop did, as over a few assets, is one turn of the next.

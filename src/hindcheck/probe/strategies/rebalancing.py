@@ -112,13 +112,15 @@ def _legs(
 ) -> tuple[float, list[_Basket]]:
     """How well baskets of the same periods add up to what is compounded, and those that count."""
     turns = np.unique(baskets[0].rows.turns)
+    gross = np.nan_to_num(total + (total <= 0).any(), nan=1)
     if 0 <= len(total) - len(turns) <= 1:  # The first may be the starting capital.
         by_turn = total[-len(turns) :]
     elif len(total) == baskets[0].rows.length:
         by_turn = total[turns]
+    elif len(total) == (bars := np.diff(baskets[0].periods[turns]).ravel()).sum() and bars.all():
+        by_turn = np.multiply.reduceat(gross, bars.cumsum() - bars)
     elif dates is not None:
         steps = market.history.steps(dates)
-        gross = np.nan_to_num(total + (np.nanmin(total) <= 0), nan=1)
         within = ((start < steps) & (steps <= end) for start, end in baskets[0].periods[turns])
         by_turn = np.array([gross[rows].prod() for rows in within])
     else:
@@ -135,7 +137,7 @@ def _strategy(basket: _Basket, captures: Captures, market: Market, price: Price)
     reader = partial(_read, basket.side, basket.assets)
     output = replace(reader(captures[key], None), name=f"the weights in {key[0].texts[-1]}")
     what = "weights that are held from one rebalancing to the next"
-    found = filled(market, key, reader, output, price, starts, basket.returns, what)
+    found = filled(market, key, reader, output, price, starts, basket.returns[:, :-1], what)
     return replace(found, ends=ends)
 
 

@@ -36,9 +36,8 @@ _UNPLACED = (
     "be placed in the data."
 )
 _UNEXPLAINED = (
-    "What could be probed shows no leak, but the program also compounds returns at {}, and no "
-    "positions were found that earn them. Name the positions, or only the forecasts that matter, "
-    "with --forecast EXPR."
+    "The program compounds returns at {}, and no positions were found that earn them. Name the "
+    "positions, or only the forecasts that matter, with --forecast EXPR."
 )
 _STOP = (
     "A position of {} ends on a bar by that bar's high or low, and then earns none of its return. "
@@ -63,6 +62,8 @@ class Strategies:
 
     found: list[Strategy] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
+    unexplained: str = ""
+    """What to say if the program compounds returns whose positions were not found."""
     notes: list[str] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)
 
@@ -133,7 +134,8 @@ def find_strategies(
         with np.errstate(all="ignore"):
             earned = [np.nansum(each.weights(each.output) * each.returns, axis=1) for each in every]
             if lines := unexplained(captures, market, earned):
-                result.obstacles.append(_UNEXPLAINED.format(listing(lines)))
+                result.unexplained = _UNEXPLAINED.format(listing(lines))
+                result.obstacles.append(result.unexplained)
     if unplaced:
         result.obstacles.append(_UNPLACED.format(listing(list(dict.fromkeys(unplaced)))))
     for point in dict.fromkeys(each.point for each in result.found):

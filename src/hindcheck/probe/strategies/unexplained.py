@@ -7,14 +7,16 @@ import numpy as np
 
 from hindcheck._util.arrays import Floats
 from hindcheck.probe.inside.records import Captures
+from hindcheck.probe.inside.trade_sites import COMPILED
 from hindcheck.probe.result import location_of
 from hindcheck.probe.strategies.alignment import correlation
 from hindcheck.probe.strategies.market import CLOSE_FIT, Market
 from hindcheck.probe.strategies.strategy import numbers_of
-from hindcheck.probe.strategies.totals import totals_in
+from hindcheck.probe.strategies.totals import Total, totals_in
 
-_COMPOUNDS = (("cumprod",), ("nancumprod",))
+_COMPOUNDS = (("cumprod",), ("nancumprod",), (COMPILED,))
 _NEAR_ONE = 0.1  # The median of gross returns lies this near.
+_NEARLY_ALL = 0.9  # Some bars of any series have no return.
 _MOST_CALLS = 8  # A line that compounds more series is simulating them.
 
 
@@ -34,11 +36,25 @@ def unexplained(captures: Captures, market: Market, earned: Sequence[Floats]) ->
     lines = []
     for total in (each for each in totals if calls[each.key[0]] <= _MOST_CALLS):
         point, values = total.key[0], total.values
-        placing = market.place(values - 1, total.dates)
+        if point.texts[0] == COMPILED and not _is_equity(values, market):
+            continue
         ends = ((values[-len(each) :], each[-len(values) :]) for each in known)
-        if max([placing.fit if placing else 0, *(correlation(*each) for each in ends)]) < CLOSE_FIT:
+        if not (_is_of_the_data(total, market) or any(correlation(*e) >= CLOSE_FIT for e in ends)):
             lines.append(str(location_of(*point.scope[0])))
     return list(dict.fromkeys(lines))
+
+
+def _is_of_the_data(total: Total, market: Market) -> bool:
+    """On nearly every bar. A strategy that is at times flat has the data's returns on the rest."""
+    placing = market.place(total.values - 1, total.dates)
+    if placing is None or placing.fit < CLOSE_FIT:
+        return False
+    return len(np.unique(placing.ends)) > _NEARLY_ALL * len(total.values)
+
+
+def _is_equity(growth: Floats, market: Market) -> bool:
+    """Whether a curve mostly grows as a price does, unlike an indicator."""
+    return market.place_turns(growth, np.arange(len(growth)), len(growth), ["gross"]) is not None
 
 
 def _are_gross(values: Floats) -> bool:
