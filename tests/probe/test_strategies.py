@@ -247,6 +247,14 @@ print(backtest(held.values, r.fillna(0).values)[-1], average(c.values)[-1])
     assert finding.status == status, finding.message
 
 
+def test_a_library_that_is_not_looked_into_bars_a_pass(found, project):
+    (library := project / "site-packages").mkdir()
+    (library / "bt.py").write_text("def run(): pass")
+    code = "import sys\nsys.path.append('site-packages')\nimport bt\nbt.run()"
+    finding, _ = found(MODEL.replace("FEATURE", "r.shift()") + code)
+    assert "also trades bt.run" in finding.message
+
+
 def market_of(prices):
     return Market(InputHistory.of([read_table("prices.csv", prices.reset_index())]))
 

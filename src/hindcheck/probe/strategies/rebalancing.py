@@ -184,7 +184,7 @@ class _Periods:
         for start in () if end is None else range(min(end + 1, len(self._levels) - 1), end - 2, -1):
             ratios = self._levels[start + 1 : start + 1 + _LONGEST_PERIOD] / self._levels[start]
             for ahead in np.flatnonzero((np.abs(ratios - gross[0]) < _ROUNDING).any(axis=1)):
-                if self._fits(start, start + 1 + ahead, gross):
+                if self._fits(start, start + 1 + int(ahead), gross):
                     return start, start + 1 + int(ahead)
         return None
 
@@ -197,7 +197,7 @@ class _Periods:
             )
             for start in np.flatnonzero(high > low)[::-1]:
                 for end in order[low[start] : high[start]]:
-                    if start < end and self._fits(start, end, gross):
+                    if start < end and self._fits(int(start), int(end), gross):
                         return int(start), int(end)
         return None
 
