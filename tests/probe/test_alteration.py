@@ -168,3 +168,12 @@ def test_a_workbook_is_read_from_below_its_title(tmp_path):
 def test_a_table_of_a_million_rows_is_traced():
     panel = pd.DataFrame(np.zeros((1_000_000, 8), dtype=np.float32))
     assert sum(1 for _ in components(panel)) == 8
+
+
+def test_columns_that_count_off_time_need_no_header():
+    months, rng = np.arange(120), np.random.default_rng(0)
+    fraction = (2000 + months / 12 + rng.uniform(0, 0.003, 120)).round(3)
+    flag, tally = rng.integers(0, 2, 120), rng.integers(0, 2, 120).cumsum()
+    columns = [2000 + months // 12, months % 12 + 1, fraction, rng.normal(size=120), flag, tally]
+    table = read_table("spots.csv", pd.DataFrame(dict(zip("abcdef", columns, strict=True))))
+    assert list(table.columns) == ["d", "e", "f"]

@@ -19,6 +19,8 @@ RECURRENCES = 1.5
 _EXACT = 1e-12  # what a correlation of 1 loses to rounding
 _WAVE_ROUNDING = 1e-3  # of its range: a sine may have been saved with three decimals
 _FEWEST_ON_A_WAVE = 6  # a wave has three parameters, so fewer values could fit one by chance
+_FEWEST_TO_COUNT, _FEWEST_ROUNDS = 24, 3  # With fewer, a measurement may be as regular by chance.
+_OFF_THE_LINE = 0.1  # of a step: in a year with decimals, the months differ in length
 _FEWEST_HOLIDAYS = 3  # fewer days could be some country's holidays by chance
 _MOST_DAYS_OFF = 0.15  # of all days: no country has more
 _LEAST_IN_CALENDAR = 0.9  # of the marked days; an employer adds one or two of its own
@@ -38,6 +40,19 @@ def is_settled_by_date(values: Floats, times: Ints, is_text: bool) -> bool:
     if len(distinct(values)) > DAYS_A_YEAR:
         return False
     return _follows_a_part(values, dates, has_size) or _marks_holidays(values, dates)
+
+
+def is_settled_by_row(values: Floats) -> bool:
+    """In a table with no dates: whether they count off time, as a year or a month does."""
+    if len(values) < _FEWEST_TO_COUNT or not np.isfinite(values).all():
+        return False
+    line, moves = np.linspace(values[0], values[-1], len(values)), np.diff(values)
+    if np.abs(values - line).max() < _OFF_THE_LINE * abs(line[1] - line[0]):
+        return True
+    if not np.isin(moves, (0, 1, moves.min())).all():  # A counter goes up by one, or starts again.
+        return False
+    periods = range(2, min(DAYS_A_YEAR, len(moves) // _FEWEST_ROUNDS) + 1)
+    return any(np.array_equal(moves[period:], moves[:-period]) for period in periods)
 
 
 def are_holidays(times: Ints) -> bool:

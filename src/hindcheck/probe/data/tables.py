@@ -13,7 +13,7 @@ import pandas as pd
 from hindcheck._util.arrays import Floats, Ints
 from hindcheck._util.errors import AuditError
 from hindcheck._util.wording import count, listing
-from hindcheck.probe.data.calendar import are_holidays, is_settled_by_date
+from hindcheck.probe.data.calendar import are_holidays, is_settled_by_date, is_settled_by_row
 from hindcheck.probe.data.cells import editable_numbers, written_like
 from hindcheck.probe.data.derived import Derivation, derivations
 from hindcheck.probe.data.times import DAY, NO_TIME, as_integers, distinct, periods_begun, typed
@@ -222,6 +222,7 @@ def read_table(
         if not is_text and _counts_rows(values, series):
             continue
         is_fixed = is_text and data.lists_holidays
+        is_fixed |= not (dated or is_text) and is_settled_by_row(values[order])
         if is_fixed or any(is_settled_by_date(values[order], each, is_text) for each in calendars):
             data.known.append(label)
         else:
