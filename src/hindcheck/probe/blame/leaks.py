@@ -163,6 +163,8 @@ class _Hunt:
         cause = culprit.cause if culprit else Cause.SAME_ROW
         if cause is not Cause.SAME_ROW and not (cause is Cause.LATER_ROWS and carriers.are_all):
             carriers = replace(carriers, options="")  # No plan excuses a split, or a whole scaler.
+        if comparison.control.is_position:
+            carriers = replace(carriers, options="")  # Nor are a market's prices ever planned.
         stages = experiments.stages(alteration, carriers.found)
         self.runs += experiments.runs
         is_apart = bool(earlier or others)
