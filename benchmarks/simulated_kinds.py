@@ -298,3 +298,43 @@ def _pasted_in_another_order(rng: Generator, values: Floats, rows: int) -> Forec
     table = _panel(rng, rows)
     by_date = table.sort_values(["target", "series"])["forecast"].to_numpy()
     return Forecasts.from_table("model", table.assign(forecast=by_date))
+
+
+def _sales(rng: Generator, count: int) -> Floats:
+    """Noisy, with a week in them."""
+    week = np.resize(rng.normal(0, 0.3, 7), count)
+    return np.asarray(100 * np.exp(week + 0.2 * persistent(rng, count, 0.3)))
+
+
+@fault("shuffled")
+def _all_series_moved_along(rng: Generator, values: Floats, rows: int) -> Forecasts:
+    sales = [size * _sales(rng, 60) for size in rng.permutation(1.3 ** np.arange(12))]
+    pairs = enumerate(zip(sales, np.roll(sales, 1, axis=0), strict=True))
+    tables = (one_step(a[7:], other[:-7], "D").assign(series=n) for n, (a, other) in pairs)
+    return Forecasts.from_table("model", pd.concat(tables))
+
+
+@fault("too-good")
+def _short_series_nearly_copied(rng: Generator, values: Floats, rows: int) -> Forecasts:
+    sales = [size * _sales(rng, 25) for size in range(1, 11)]
+    tables = (
+        one_step(each, each * rng.normal(1, 0.003, 25), "D").assign(series=name)
+        for name, each in enumerate(sales)
+    )
+    return Forecasts.from_table("model", pd.concat(tables))
+
+
+@fault("too-good")
+def _direction_of_sales(rng: Generator, values: Floats, rows: int) -> Forecasts:
+    sales = _sales(rng, 3 * rows)
+    moves = np.diff(sales)
+    sizes = np.abs(moves + rng.normal(0, 25, len(moves)))
+    point = sales[:-1] + np.sign(moves) * sizes
+    return Forecasts.from_table("model", one_step(sales[1:], point, "D"))
+
+
+@fault("lookahead")
+def _smoother_moved_early(rng: Generator, values: Floats, rows: int) -> Forecasts:
+    sizes = np.abs(returns(rng, 3 * rows + 2))
+    point = pd.Series(sizes).ewm(alpha=0.06).mean().to_numpy()
+    return Forecasts.from_table("model", one_step(sizes[:-2], point[2:]))

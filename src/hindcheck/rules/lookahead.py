@@ -25,6 +25,10 @@ CLEARLY_MORE = 3
 """A response to the future must exceed any to the past by this many standard errors."""
 EXACT = 1e-3
 """A relative MAE below this is rounding."""
+FEW_CHANGES, MANY_ROWS = 10, 100
+"""Over this many rows, even a class that seldom changes is missed now and then."""
+ECHO = 2
+"""The echo of a season is not this many times as strong as every response to the past."""
 
 MOST_ROWS = 2000
 """Copies are looked for among this many rows."""
@@ -52,9 +56,9 @@ def lookahead(scored: Scored) -> Verdict:
     rounded, on a tenth of the rows where luck cannot explain it. Or they respond to moves after
     their target, as when they are shifted early or smoothed with a centred window: that is found on
     100 rows or more, for shifts up to a third of the track with noise up to half a typical move. Or
-    a class that changes 30 times is never missed. Or three in four changes of a position go the way
-    of the very return that it is multiplied by. A file cannot show a scaler fitted on all the data,
-    so it never passes this rule.
+    a class that changes 30 times, or 10 times in 100 rows, is never missed. Or three in four
+    changes of a position go the way of the very return that it is multiplied by. A file cannot show
+    a scaler fitted on all the data, so it never passes this rule.
 
     Fix: fit every step on the past alone, use trailing windows, and trade a signal on the next bar.
     """
@@ -74,7 +78,8 @@ def lookahead(scored: Scored) -> Verdict:
 def _never_misses(scored: Scored, classes: Classes) -> Verdict | None:
     actual = scored.sample.actual
     changes = np.count_nonzero(actual != scored.sample.tracks.lagged(actual, 1, actual[0]))
-    if changes < ENOUGH_ROWS or (classes.calls(scored.forecasts.point) != actual).any():
+    least = FEW_CHANGES if len(actual) >= MANY_ROWS else ENOUGH_ROWS
+    if changes < least or (classes.calls(scored.forecasts.point) != actual).any():
         return None
     message = (
         f"The forecasts name the right class on all {len(actual):,} rows, though it changes "
@@ -165,9 +170,11 @@ def _rows_ahead(response: LagResponse) -> int:
     future, known = response.z(-response.reach, -1)[::-1], response.z(0, response.reach)
     if future.max() > max(response.threshold, known.max() + CLEARLY_MORE):
         ahead = int(future.argmax()) + 1
-        # A response can be the next season's echo. A real shift also fits its own rows better.
-        near_a_price = ahead <= NEAR and response.is_random_walk
-        return ahead if near_a_price or response.errors_if_moved(-ahead).gain > LEAST_GAIN else 0
+        # A response can be the next season's echo. A real shift also fits its own rows better,
+        # unless what it saw of the future has made a smooth forecast better than it was.
+        is_alone = future.max() > max(ECHO * known.max(), known.max() + response.threshold)
+        is_plain = ahead <= NEAR and (response.is_random_walk or is_alone)
+        return ahead if is_plain or response.errors_if_moved(-ahead).gain > LEAST_GAIN else 0
     near, recent = future[:NEAR], known[: NEAR + response.due]
     spread = near.sum() / np.sqrt(NEAR) > response.threshold and (near**2).sum() > (recent**2).sum()
     return int(near.argmax()) + 1 if spread and response.is_level and response.is_random_walk else 0

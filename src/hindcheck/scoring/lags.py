@@ -101,8 +101,8 @@ class LagResponse:
 
     def z(self, first: int, last: int) -> Floats:
         """Those correlations in standard errors."""
-        pairs = len(self.point) - np.abs(np.arange(first, last + 1)) - 3
-        pairs = np.minimum(pairs, self._most_pairs)
+        pairs = len(self.point) - np.abs(np.arange(first, last + 1))
+        pairs = np.maximum(np.minimum(pairs, self._most_pairs) - 3, 0)
         return np.asarray(np.arctanh(self.at(first, last)) * np.sqrt(pairs))
 
     def errors_if_moved(self, rows: int) -> Realigned:
