@@ -349,3 +349,20 @@ def test_several_issues_a_day_are_no_duplicates(walk):
     late = days[50:51].assign(issued=days["Date"] + pd.Timedelta(hours=30))
     audit = hindcheck.check(pd.concat([table, late]))
     assert audit.of("duplicates")[0].status == audit.of("target-order")[0].status == Status.PASS
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_both_files_may_have_series_in_their_rows_and_in_their_columns(dated, rate, reading):
+    actuals = pd.DataFrame(
+        {"tract": np.repeat([7, 8], 60), "thefts": rate, "fires": 3 * rate[::-1].values}
+    )
+    actuals = actuals.assign(date=np.tile(MONTHS[:60], 2)) if dated else actuals
+    table = actuals.assign(**actuals.groupby("tract")[["thefts", "fires"]].shift())
+    result = reading([table, table], actuals, horizon=1)
+    assert (len(result.sample.names), result.pooled.n, result.pooled.identical) == (4, 236, True)
+
+
+def test_a_forecast_keeps_to_the_actuals_that_it_is_named_after(rate, rng, reading):
+    actuals = pd.DataFrame({"date": MONTHS, "tmax_obs": rate + 1, "tmin_obs": rate})
+    table = pd.DataFrame({"date": MONTHS, "tmax_corr": rng.permutation(rate)})
+    assert list(reading(table, actuals, horizon=1).sample.actual) == list(rate + 1)

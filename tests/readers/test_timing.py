@@ -186,7 +186,7 @@ def day_ahead(start="2024-01-01"):
 
 @pytest.mark.parametrize("start", ["2024-01-01 00:00", "2024-01-01 01:00"])
 def test_an_honest_day_ahead_forecast_is_not_failed_against_the_previous_hour(start, reading):
-    with pytest.raises(AuditError, match="--origin-every 1D, or --horizon 1"):
+    with pytest.raises(AuditError, match=r"--origin-every 1D .* or --horizon 1"):
         reading(day_ahead(start))
     assert reading(day_ahead(start), horizon=1).pooled.outcome == "worse"
     for period in ("1D", "24"):

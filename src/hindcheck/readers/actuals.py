@@ -17,7 +17,7 @@ from hindcheck.readers.time_columns import date_column
 from hindcheck.readers.undated import give_dates
 from hindcheck.scoring.seasons import DAY
 from hindcheck.tables import words as w
-from hindcheck.tables.keys import group_codes, joined_labels
+from hindcheck.tables.keys import could_be_key, group_codes, joined_labels
 from hindcheck.tables.table import Column, about, with_columns
 from hindcheck.tables.words import first_filled, holds, listed, squashed
 
@@ -333,10 +333,11 @@ def _history(actuals: ForecastTable, series: Ints, time: Times, column: str) -> 
         keys = [series, time, *(actuals.frame[name].array for name in _releases(actuals))]
         groups = group_codes([pd.Series(key[ours]) for key in keys])
         if not agree(values[ours], groups) and len(history.time) < NEARLY_ALL * ours.sum():
-            names = [n for n in actuals.columns if actuals.contents[n] in ("text", "date")]
+            names = [n for n in actuals.columns if n != column and could_be_key(actuals, n)]
+            offer = f" (it has {listed(names)})" if names else ""
             raise AuditError(
                 f"it has several values of {column} for one date: choose its rows with "
-                f"--where COLUMN=VALUE, or name the --series column (it has {listed(names)})."
+                f"--where COLUMN=VALUE, or name the --series column{offer}."
             )
     return history
 

@@ -140,7 +140,8 @@ def _alternatives(reading: Reading, name: str) -> Iterator[Alternative]:
         reach = min(FAR, int(np.divide(DAY, reading.calendar.step)) // 2)
         unmoved = [model for model in models if not reacts(model, reach)]
         text = "with one origin a day"
-        yield Alternative({"origin_every": "1D"}, text, "--origin-every 1D", unmoved, ("better",))
+        fix = "--origin-every 1D (or how often it was renewed), --horizon N for a fixed lead"
+        yield Alternative({"origin_every": "1D"}, text, fix, unmoved, ("better",))
     if (steps := _stride(reading)) > 1:
         loose = [model for model in models if not follows_closely(model)]
         text = f"{steps} steps ahead, as its dates are spaced"
