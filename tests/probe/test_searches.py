@@ -85,7 +85,12 @@ print(error(guess))""",
     + SEARCH
     + """\
 print(search.fit(X[:240], y[:240]).best_score_, search.score(X[240:], y[240:]))
-search.fit(X, y)""",
+print(search.fit(X, y).best_score_)""",
+    "again for use": """\
+def tuned(rows):
+    return min(grid, key=lambda a: error(smooth(a), rows))
+print(error(smooth(tuned(slice(180, 240)))))
+print(tuned(slice(240, None)))""",
 }
 
 

@@ -162,7 +162,7 @@ class ScriptRunner:
             elif not self.is_function:
                 found = discovery.scored or discovery.others
             until = self.strategies.end(self.history.last)
-            searches = list(model_choices(found, captures, discovery.placer, until))
+            searches = model_choices(found, captures, discovery.placer, until)
             scores = (each.by_score(captures) for each in searches)
             self.choices = told_apart([*self.strategies.choices, *searches, *scores])
         if not (found or self.strategies.found or self.choices):

@@ -14,11 +14,12 @@ import pandas as pd
 from hindcheck._util.arrays import Floats, Ints
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.forecasts.candidates import SheetAddress, Value
-from hindcheck.probe.forecasts.choices import Choice, Pick
+from hindcheck.probe.forecasts.choices import Choice, Key, Pick
 from hindcheck.probe.forecasts.placing import LATE, Placer, TimedOutput
 from hindcheck.probe.inside.captures import MOST_REPEATS
 from hindcheck.probe.inside.picks import FEWEST_VARIANTS
 from hindcheck.probe.inside.records import CapturePoint, Captures
+from hindcheck.probe.inside.sheets import Sheet
 
 _FOLLOWS = 0.8  # the rank correlation of the program's own measure with the nearest of ours
 _FIRST_FOLD = 1 / 6  # of the rows, as in scikit-learn's usual five splits by time
@@ -37,7 +38,7 @@ class _Trial(NamedTuple):
 
 def model_choices(
     found: Sequence[TimedOutput], captures: Captures, placer: Placer, traded_until: int
-) -> Iterator[Choice]:
+) -> list[Choice]:
     """For the forecasts that are tested. Positions are held up to the step `traded_until`."""
     last = placer.finder.history.last
     picks = [Pick.at(key, captures) for key in captures if key[0].kind == "pick"]
@@ -48,15 +49,31 @@ def model_choices(
     for each in found if picks else ():
         if each.candidate.scored and not each.timing.question:
             places[each.candidate.forecast.point].append(each)
+    choices: dict[CapturePoint, Choice] = {}
     for outputs in places.values():
         if max(each.end for each in outputs) >= end:
             trials = _trials(outputs, placer)
-            if pick := next((each for each in picks if _is_among(each, trials)), None):
-                picks = [each for each in picks if each.key[0] != pick.key[0]]
-                yield _choice(pick, outputs[0].candidate.text, _start(outputs))
+            for pick in picks:
+                if pick.key[0] not in choices and _is_among(pick, trials):
+                    choices[pick.key[0]] = _choice(pick, outputs[0].candidate.text, _start(outputs))
+                    break
     for pick in picks:
         if first := _first_searched(pick, captures, placer, end):
-            yield _choice(pick, pick.key[0].texts[0], _start(found) if found else first)
+            start = _start(found) if found else first
+            choices[pick.key[0]] = _choice(pick, pick.key[0].texts[0], start)
+    # A search that was made on validation rows may be made again on all, for a model to be used.
+    validated = {_code(each.key, captures) for each in picks if each.key[0] not in choices}
+    return [each for each in choices.values() if _code(each.key, captures) not in validated]
+
+
+def _code(key: Key, captures: Captures) -> Hashable:
+    """The line that picks, or else the class of a library's search."""
+    point = key[0]
+    return point.texts if _labels(key, captures) else (point.scope[:1], point.texts)
+
+
+def _labels(key: Key, captures: Captures) -> Sequence[Sheet]:
+    return captures[key].sheets[2:]
 
 
 def _choice(pick: Pick, what: str, start: int) -> Choice:
@@ -71,7 +88,7 @@ def _start(outputs: Sequence[TimedOutput]) -> int:
 def _first_searched(pick: Pick, captures: Captures, placer: Placer, end: int) -> int | None:
     """Where the folds of a library's search begin, if its labels reach the end."""
     point, call = pick.key
-    for labels in captures[pick.key].sheets[2:]:
+    for labels in _labels(pick.key, captures):
         for match in placer.roles.matches(Value("", SheetAddress(point, (call,), 2), labels))[:1]:
             if match.steps().max() >= end:
                 return int(np.quantile(match.steps(), _FIRST_FOLD))
