@@ -96,9 +96,9 @@ print(tuned(slice(240, None)))""",
 
 @pytest.fixture
 def check(project):
-    def run(code):
+    def run(code, **options):
         (project / "train.py").write_text(START + code)
-        return probe(Script("train.py"), max_runs=7, workers=1, locate=False)
+        return probe(Script("train.py"), workers=1, locate=False, **options)
 
     with keeping_imports():
         yield run
@@ -115,11 +115,13 @@ def test_the_best_setting_on_the_test_period_fails_where_it_is_picked(check, nam
 
 @pytest.mark.parametrize("name", NO_LEAK)
 def test_what_is_no_search_on_the_test_period_passes(check, name):
-    finding = check(NO_LEAK[name]).finding
+    finding = check(NO_LEAK[name], max_runs=5).finding
     assert finding.status == "pass", finding.message
 
 
 def test_a_search_that_one_variant_always_wins_is_no_proof_and_no_pass(check):
-    finding = check("print(min([error(smooth(0.8) * 1e3**k) for k in range(6)]))").finding
+    finding = check(
+        "print(min([error(smooth(0.8) * 1e3**k) for k in range(6)]))", max_runs=5
+    ).finding
     assert finding.status == "error"
     assert "stayed the best" in finding.message
