@@ -73,7 +73,7 @@ def members(cls: ast.ClassDef) -> Iterator[str]:
                 text = ast.literal_eval(node.value.args[1])
         else:
             continue
-        if not name.startswith("_"):
+        if not name.startswith("_") and "repr=False" not in ast.unparse(node):
             meaning = " ".join((text or "").partition("\n\n")[0].split()).replace("|", "\\|")
             yield f"| `{name}` | {meaning} |"
 

@@ -269,6 +269,19 @@ print(accuracy_score(odd[1:], odd[:-1] ^ (t.Volume.values[200:-1] % 2)))
     assert_status(check(code), Status.ERROR, "could not be placed in time")
 
 
+@pytest.mark.parametrize(("lag", "status"), [(1, Status.ERROR), (0, Status.FAIL)])
+@pytest.mark.parametrize("form", ["", ".values"])
+def test_a_split_that_moves_with_a_filter_is_no_proof(check, lag, status, form):
+    code = f"""
+kept = t[t.Volume > 150_000]
+guess = (kept.Close.shift({lag}) + kept.Open.shift(1)) / 2
+print(abs(kept.Close{form}[-60:] - guess{form}[-60:]).mean())
+"""
+    result = check(code, max_runs=12)
+    assert_status(result, status)
+    assert "forecasts had been made" not in result.finding.message
+
+
 def test_actuals_that_no_alteration_moves_earn_no_pass(check):
     code = "print(abs(close[-40:] - 1.01 * t.Open.rolling(2).mean().values[-41:-1]).mean())"
     assert_status(check(code, known="Close"), Status.ERROR)

@@ -10,6 +10,7 @@ from hindcheck._util.parallel import parallel_map
 from hindcheck.probe.comparison import Comparison, compare
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.runner import Run, RunFailed, Runner
+from hindcheck.probe.splits import split_moved
 
 _MOST_WORKERS = 8  # by default: each holds a copy of the user's model in memory
 
@@ -65,7 +66,19 @@ def _attempt_values(runner: Runner, alteration: Alteration) -> Attempt:
         )
         if is_usable or runs > 1:
             break
-    return attempt
+    if not _split_moved(runner, attempt):
+        return attempt
+    swapped = _attempt(runner, replace(alteration, style="swap"))
+    if _split_moved(runner, swapped):
+        swapped = replace(
+            swapped, outcome=RunFailed("its split moved, as a filter kept other rows")
+        )
+    return replace(swapped, runs=runs + 1, changed_rows=True)
+
+
+def _split_moved(runner: Runner, attempt: Attempt) -> bool:
+    leaks = [each for each in _moved_early(runner, attempt) if each.leaks]
+    return any(split_moved(each, attempt.alteration, runner.history) for each in leaks)
 
 
 def _attempt(runner: Runner, alteration: Alteration) -> Attempt:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hindcheck._util.arrays import Floats, Ints
+from hindcheck._util.arrays import Floats, Ints, Mask
 from hindcheck._util.errors import AuditError
 from hindcheck.probe.data.history import InputHistory
 from hindcheck.probe.forecasts.matching import is_discrete
@@ -28,6 +28,7 @@ from hindcheck.probe.units import UnitFinder, Units
 
 _ROUNDING = 1e-4  # of a sum of probabilities in single precision
 _TWO_CLASSES = 2
+_FEW_REPEATS = 0.01  # of the rows, as when clocks go back
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,7 +239,7 @@ class _Cutter:
         usable = (origins >= 0) & (origins < first_targets) & (first_targets <= self.history.last)
         if not usable.any():
             raise AuditError("has no row whose target is in the data")
-        labels = self._labels[usable]
+        labels = self._labels(usable & ~self._repeats)
         groups: Any = labels.groupby(["model", "series"], sort=False).groups
         for columns in self._columns():
             is_named = len(columns) == 1 < len(output.columns) and not self._slides
@@ -315,12 +316,22 @@ class _Cutter:
         return UnitFinder(series, np.concatenate(steps), sorted({s for s in spans if s > 0}))
 
     @cached_property
-    def _labels(self) -> pd.DataFrame:
-        """Each row's `model` and `series`, where several rows have one origin and target."""
+    def _times(self) -> pd.DataFrame:
+        return pd.DataFrame(dict(zip(("origin", "target"), self._origins_and_targets, strict=True)))
+
+    @cached_property
+    def _repeats(self) -> Mask:
+        """Rows that are no further series: the copies of a resampling, or a few repeated hours."""
+        again = self._times.duplicated().to_numpy()
+        copies = self._times.assign(value=self.output.values[:, 0]).duplicated().to_numpy()
+        are_copies = np.array_equal(again, copies) and again.mean() < 1 / 2
+        return again & bool(are_copies or again.mean() < _FEW_REPEATS)
+
+    def _labels(self, rows: Mask) -> pd.DataFrame:
+        """Each of those rows' `model` and `series`, where several have one origin and target."""
         assert self.output.actual is not None
-        origins, targets = self._origins_and_targets
-        times = pd.DataFrame({"origin": origins, "target": targets})
-        keys, actual = self._keys(times), pd.Series(self.output.actual[:, 0])
+        times, actual = self._times[rows], pd.Series(self.output.actual[:, 0])[rows]
+        keys = self._keys(self._times)[rows] if times.duplicated().any() else times[[]]
         # A key names a model if the actuals are the same whatever its value.
         of_series = list(keys)
         for name in keys:
@@ -335,8 +346,6 @@ class _Cutter:
         return times.assign(model=joined(of_models), series=joined(of_series))
 
     def _keys(self, times: pd.DataFrame) -> pd.DataFrame:
-        if not times.duplicated().any():
-            return times[[]]
         if self.output.keys is not None:
             keys = self.output.keys.to_frame(index=False)
             # The times among them are the same for all the rows of one origin and target.

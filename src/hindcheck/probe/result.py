@@ -46,11 +46,6 @@ class Leak:
     is_choice: bool = field(default=False, repr=False)
     """Whether what changed is which variant a search took for the best."""
 
-    @property
-    def trains_on_held_rows(self) -> bool:
-        """Whether a model still trains on later rows in a replay, which holds them still."""
-        return self.cause in (Cause.SHUFFLED, Cause.TRAINING_ROWS) and not self.past_rows
-
 
 @dataclass(frozen=True)
 class ProbeResult:
@@ -75,6 +70,14 @@ class ProbeResult:
     """Why a search for all leaks did not finish."""
     no_more_leaks: bool = False
     """Whether a whole search, with all of these leaks plugged, found no other."""
+
+    @property
+    def trains_on_held_rows(self) -> bool:
+        """Whether a model trains on later rows even in a replay, which holds them still."""
+        of_rows = (
+            each for each in self.leaks if each.cause in (Cause.SHUFFLED, Cause.TRAINING_ROWS)
+        )
+        return any(not each.past_rows for each in of_rows)
 
     @property
     def findings(self) -> list[Finding]:

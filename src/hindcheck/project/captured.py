@@ -143,7 +143,7 @@ def _assuming(forecasts: Forecasts) -> Forecasts:
     is_unbroken = np.count_nonzero(sample.origin[1:] != sample.target[:-1]) < len(sample) / 10
     if not (is_unbroken and sample.longest_horizon == 1 and quantity_of(forecasts).is_level):
         return forecasts
-    loses = np.nanmean(np.abs(forecasts.point - sample.actual) - np.abs(sample.move)) > 0
+    loses = np.nansum(np.abs(forecasts.point - sample.actual) - np.abs(sample.move)) > 0
     if not (loses and could_be_path(forecasts)):
         return forecasts
     clause = "each forecast is for one step ahead, and no part of one long path (--horizon)"

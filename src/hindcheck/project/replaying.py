@@ -238,16 +238,12 @@ class Replays:
                 "Its own forecasts stay the same without the future. But the best of a search on "
                 "the test period is flattered by that choice, which no replay of it undoes."
             )
-        if self._trains_on_held_rows and _only_copies(self.models[model], model, replayed):
+        if self.result.trains_on_held_rows and _only_copies(self.models[model], model, replayed):
             return (
                 "It trains on later rows. With those held still it learns only to copy the last "
                 "value, which says nothing of what it would do without them."
             )
         return ""
-
-    @property
-    def _trains_on_held_rows(self) -> bool:
-        return any(leak.trains_on_held_rows for leak in self.result.leaks)
 
     def _worths(
         self, scores: Mapping[PipelineModel, HonestScore], replay: Replay, tried: Ints

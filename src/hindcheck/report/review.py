@@ -169,7 +169,7 @@ class ReviewDigest:
             "Honest: each forecast comes from a run in which the data was held still after its "
             "origin. Relative loss is the error over the baseline's, so below 1 beats it."
         ]
-        if self._trains_on_the_future:
+        if any(each.probe.trains_on_held_rows for each in self.review.pipelines):
             remarks.append(
                 "A model that trains on later rows also trains on the held ones, and learns from "
                 "them to stay near the last value. Once repaired, it may do far worse than this."
@@ -178,11 +178,6 @@ class ReviewDigest:
             remarks.append(f"These are the best {tables.MODELS} of {len(scores):,}, as reported.")
         headings = ["Model", "Rows", "Score", "Baseline", "Relative loss", "95% interval"]
         return tables.ScoreTable(headings, rows, remarks, has_result=False)
-
-    @property
-    def _trains_on_the_future(self) -> bool:
-        leaks = (leak for each in self.review.pipelines for leak in each.probe.leaks)
-        return any(leak.trains_on_held_rows for leak in leaks)
 
     @property
     def drawn(self) -> HonestScore | None:

@@ -82,7 +82,7 @@ def worded(pipeline: Rerunnable, runner: Runner, evidence: Evidence) -> tuple[Le
     made = f"{noun} {verb} {'on' if history.dated else 'at'} {leak.origin}"
     if proof.control.picked_at:
         what = f"{leak.output} changed (from number {leak.before:.0f} to {leak.after:.0f})"
-    elif proof.has_other_rows:
+    elif proof.has_other_rows and not effect["change"] > 0:
         what = f"which {noun}s had been {verb} by {leak.cut} changed"
     elif effect["change"] > 0 and leak.before:
         effect["relative_change"] = share = effect["change"] / abs(leak.before)

@@ -22,6 +22,7 @@ Style = Literal[
     "storm",
     "mirror",
     "within",
+    "swap",
     "hold",
     "shorten",
     "remove",
@@ -37,6 +38,7 @@ RARELY_NEGATIVE = 0.02
 _LEAP = 6  # times the usual jump, which turns even an average of 200 steps
 _STORM = 2  # times the usual move, and the old range
 _GENTLE = ("mirror", "within")
+_SWAPPED_PARTS = 3  # Values move by a third of the future, which is seldom a whole season.
 _TREMOR = 0.01  # of a typical move: too little to matter, and enough to survive being written
 _LEAST_MEMORY = 0.3  # the autocorrelation below which the last value says little of the next
 
@@ -46,11 +48,11 @@ class Alteration:
     """Another future for all that became known after step `cut`.
 
     `mirror` reverses every move and keeps its size, and leaves categories. `within` is gentler
-    still, and keeps to the old range. `swing` leaves that range on both sides. `rise` and `fall`
-    jump at once and leave it on one. `soar` and `crash` jump much further. A `storm` is a wild path
-    that owes nothing to the old one. `hold` is a future in which nothing happens. Two styles change
-    no value: `remove` takes away the later rows, and `shorten` the last row of one series of a
-    panel.
+    still, and keeps to the old range. `swap` gives later rows one another's values, so that a
+    filter keeps as many. `swing` leaves the old range on both sides. `rise` and `fall` jump at once
+    and leave it on one. `soar` and `crash` jump much further. A `storm` is a wild path that owes
+    nothing to the old one. `hold` is a future in which nothing happens. Two styles change no value:
+    `remove` takes away the later rows, and `shorten` the last row of one series of a panel.
     """
 
     cut: int
@@ -163,6 +165,8 @@ class Alteration:
                 if self.labels:
                     later = rows[future[rows]]
                     new[later] = _in_other_places(values[later], rng)
+            elif self.style == "swap":
+                new[later] = np.roll(values[later], len(later) // _SWAPPED_PARTS)
             elif self.style == "hold":
                 held = _held(values[rows], first, noise)
                 new[later] = held.round() if whole else held

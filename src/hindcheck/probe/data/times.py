@@ -26,6 +26,7 @@ PERIODS = {
 
 _FIRST, _LAST = (np.datetime64(f"{year}-01-01") for year in (FIRST_YEAR, LAST_YEAR))
 _FEWEST_PERIODS = 3  # one or two dates may be the first of a month by chance
+_IN_A_DRAW = 0.25  # of the rows step against the others; in a full shuffle, half do
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
@@ -81,3 +82,10 @@ def period_ends(times: Ints, period: str | None) -> Ints:
     return np.where(
         times == NO_TIME, NO_TIME, following.astype("datetime64[ns]").view(np.int64) - 1
     )
+
+
+def is_out_of_order(steps: Ints) -> bool:
+    """Whether rows are neither oldest first nor newest first."""
+    moves = np.diff(steps)
+    rarer = min(np.count_nonzero(moves < 0), np.count_nonzero(moves > 0))
+    return bool(rarer > _IN_A_DRAW * len(moves))

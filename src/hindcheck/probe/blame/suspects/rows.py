@@ -11,12 +11,11 @@ from hindcheck.probe.blame.changes import Step
 from hindcheck.probe.blame.roles import Roles
 from hindcheck.probe.blame.suspects.suspect import Suspect, Test, restoring, statements_with
 from hindcheck.probe.blame.values import Value
-from hindcheck.probe.data.times import distinct
+from hindcheck.probe.data.times import distinct, is_out_of_order
 from hindcheck.probe.inside.records import ValuePath
 
 _MOST_FUTURE = 0.9  # of its input's share, in training rows. With more, it only has other rows
 _FEWEST_TRAINING_ROWS = 16  # of the past. Fewer are a fold of the test period, or a window
-_BACKWARD_IN_A_DRAW = 0.25  # of the rows step back in time; in a full shuffle, half do
 
 
 def training_rows(roles: Roles) -> Iterator[Suspect]:
@@ -31,7 +30,11 @@ def training_rows(roles: Roles) -> Iterator[Suspect]:
 
 def draws(roles: Roles) -> Iterator[Suspect]:
     """A split that balances the classes draws other rows in each run, which blurs all else."""
-    for step, values in statements_with(roles, partial(_is_drawn, roles))[:1]:
+    found = statements_with(roles, partial(_is_drawn, roles))[:1]
+    if not found and is_out_of_order(roles.proof.timing.origins):
+        # The rows were sorted by class first. Only the last shuffle has all of them.
+        found = statements_with(roles, _is_shuffled_anew)[-1:]
+    for step, values in found:
         plug = restoring(roles, step, step.made, None)
         yield Suspect(step, values, Test.PAST, Cause.SHUFFLED, plug)
 
@@ -88,6 +91,14 @@ def _few(roles: Roles) -> int:
     return (ahead + 1) * roles.changes.clock.history.width
 
 
+def _is_shuffled_anew(step: Step, path: ValuePath, value: Value) -> bool:
+    if value.dates is None or not (value.reshaped and is_out_of_order(value.dates)):
+        return False
+    given = [each.dates for each in step.inputs.values() if each.dates is not None]
+    is_whole = all(len(each) == len(value.dates) for each in given)
+    return bool(given) and is_whole and not any(np.array_equal(value.dates, each) for each in given)
+
+
 def _is_drawn(roles: Roles, step: Step, path: ValuePath, value: Value) -> bool:
     inputs, far = step.inputs.values(), roles.cut / 2
     classes = [each for each in inputs if each.has_rows and each.is_discrete]
@@ -96,7 +107,7 @@ def _is_drawn(roles: Roles, step: Step, path: ValuePath, value: Value) -> bool:
     if len(value.old) < _FEWEST_TRAINING_ROWS or value.kind == "summary" or value.is_discrete:
         return False
     if value.dates is not None:
-        return value.reshaped and bool((np.diff(value.dates) < 0).mean() > _BACKWARD_IN_A_DRAW)
+        return value.reshaped and is_out_of_order(value.dates)
     if value.old.dtype.kind in "iu" and value.old.max() < max(len(each.old) for each in inputs):
         return bool(len(np.unique(value.old)) == value.old.size)  # They are row numbers.
     if value.ahead < far or value.reshaped or not value.is_numeric:
