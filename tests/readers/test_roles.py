@@ -55,6 +55,7 @@ def test_where_no_column_is_named_the_roles_are_asked_for(rate, model, reading):
         ("SMB", "HML", "RF"),
         ("Balance", "Age", "EstimatedSalary"),
         ("target", "a", "b"),
+        ("cook", "dffit", "hat"),
         ("metric", "chronos", "other"),
     ],
 )
@@ -366,3 +367,26 @@ def test_a_forecast_keeps_to_the_actuals_that_it_is_named_after(rate, rng, readi
     actuals = pd.DataFrame({"date": MONTHS, "tmax_obs": rate + 1, "tmin_obs": rate})
     table = pd.DataFrame({"date": MONTHS, "tmax_corr": rng.permutation(rate)})
     assert list(reading(table, actuals, horizon=1).sample.actual) == list(rate + 1)
+
+
+def test_serials_are_dates_under_any_name_for_one_if_they_are_evenly_spaced(walk, reading):
+    table = walk()
+    serials = (table.pop("Date") - pd.Timestamp("1899-12-30")).dt.days
+    assert reading(table.assign(SETTLEMENTDATE=serials)).sample.dated
+    assert not reading(
+        table.assign(sales_to_date=20_000 + table["Actual"].diff().abs().cumsum())
+    ).sample.dated
+
+
+def test_the_order_of_a_price_and_its_returns_changes_nothing(walk, rng, reading):
+    table = walk()[["Date", "Actual"]].rename(columns={"Actual": "Close"})
+    table = table.assign(
+        Signal=rng.integers(0, 2, 120), Return=table["Close"].pct_change().fillna(0.01)
+    )
+    table["Strategy"] = table["Signal"] * table["Return"]
+    assert reading(table).pooled.n == reading(table.iloc[:, ::-1]).pooled.n == 120
+
+
+def test_an_empty_column_of_forecasts_is_named(walk, reading):
+    with pytest.raises(AuditError, match="XGBoost holds no values"):
+        reading(walk().drop(columns="Predicted").assign(Store=1, XGBoost=np.nan))

@@ -46,7 +46,7 @@ _REWRITES = {
 _EPOCH_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 EPOCH_SECONDS = (1e8, 5e9)
 """From 1973 to 2128. Smaller numbers are more likely counts."""
-_SERIALS = (10_000, 80_000)
+SERIALS = (10_000, 80_000)
 """A spreadsheet's days from 1927 to 2119."""
 _MINUTES_A_DAY = 24 * 60
 
@@ -118,7 +118,7 @@ def from_numbers(values: "pd.Series[Any]", *, serial: bool) -> "pd.Series[Any] |
     for unit, per_second in _EPOCH_UNITS.items():
         if EPOCH_SECONDS[0] <= high / per_second < EPOCH_SECONDS[1] and low > -high * 10:
             return pd.to_datetime(values, unit=unit)  # type: ignore[call-overload,no-any-return]
-    if serial and _SERIALS[0] <= low <= high < _SERIALS[1]:
+    if serial and SERIALS[0] <= low <= high < SERIALS[1]:
         return pd.to_datetime(values, unit="D", origin="1899-12-30").dt.round("s")
     return None
 

@@ -29,6 +29,8 @@ SMALLEST_STAMP = 100 * dates.FIRST_YEAR
 """A month written as 170001. Under a name such as `travel_time`, less than that is a quantity."""
 IN_ORDER = 0.9
 """The share of a counter's moves that go one way. It goes back only where a series starts."""
+UNEVEN_MONTHS, EVEN_SHARE = 0.1, 0.7
+"""Steps count as even if they differ no more than months do, on all rows but the weekends'."""
 MONTHS_A_YEAR, LAST_WEEK = 12, 53
 _PARTS = {
     "week": (Vocabulary(r"\w*week(ofyear|num\w*|no)? wk woy semana semaine woche"), LAST_WEEK),
@@ -96,6 +98,8 @@ def stamps(table: Table) -> list[str]:
     """Columns of numbers that spell dates, such as 20240131 or seconds since 1970."""
 
     def is_stamp(name: str) -> bool:
+        if w.squashed(name).endswith("date") and _are_serials(table, name):
+            return True
         is_index = name.startswith("index")
         if not (w.TIME_STAMP(name) or w.DATE.is_all_of(name) or is_index) or w.holds(name, "week"):
             return False
@@ -115,6 +119,15 @@ def step_counter(table: Table) -> TimeColumn | None:
         if is_sorted and (values % 1 == 0).all() and values.nunique() > 1:
             return TimeColumn([name], values.astype("Int64"))
     return None
+
+
+def _are_serials(table: Table, name: str) -> bool:
+    """A spreadsheet's days come at even steps, as the amounts in `sales_to_date` do not."""
+    values = pd.Series(table.numbers(name)).dropna()
+    if values.empty or not dates.SERIALS[0] <= values.min() < values.max() < dates.SERIALS[1]:
+        return False
+    gaps = np.diff(np.unique(values))
+    return bool(np.isclose(gaps, np.median(gaps), rtol=UNEVEN_MONTHS).mean() > EVEN_SHARE)
 
 
 def _are_years(table: Table, name: str) -> bool:

@@ -60,7 +60,9 @@ def recognise(table: ForecastTable, actuals: ForecastTable | None) -> ForecastTa
     table, runs, keys = _in_order(table)
     positions = {name: sizes for name in names if (sizes := _sizes(table, name)) is not None}
     positions = _holdings(positions, runs)
-    markets = dict(_returns(table, runs, set(positions)))
+    # Of a price and its returns the fuller comes first, whatever the order of the columns.
+    found = _returns(table, runs, set(positions))
+    markets = dict(sorted(found, key=lambda each: bool(np.isnan(each[1][0]))))
     trade = _as_earned(positions, markets, runs)
     if not trade:
         if not options.kind and any(role(name) in ("forecast", "model") for name in calls):

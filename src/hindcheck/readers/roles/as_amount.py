@@ -45,7 +45,10 @@ def _is_of(columns: Candidates, actual: str, forecast: str) -> bool:
     pair = columns.evidence.pair(actual, forecast)
     fits = pair.correlation > TRACKS or set(columns.numeric) <= {actual, *columns.models}
     if w.FORECAST(forecast):
-        return fits or kinship(actual, forecast) > 0 or not names.has_own_subject(forecast)
+        others = (name for name in columns.numeric if name != actual)
+        is_likeliest = columns.by_name(actual) > max(map(columns.by_name, others))
+        is_plain = is_likeliest and not names.has_own_subject(forecast)
+        return fits or is_plain or kinship(actual, forecast) > 0
     # Beside a model's name, an unknown one may well be another model's, as `med_Spline` is.
     is_sibling = len(w.words(actual)) > 1 and w.words(actual)[:1] == w.words(forecast)[:1]
     is_sibling = is_sibling and not names.are_namesakes(actual, forecast)

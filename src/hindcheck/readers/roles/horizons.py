@@ -14,6 +14,7 @@ from hindcheck.readers.roles.names import horizon_in
 from hindcheck.readers.time_columns import ForecastTimes, cross, date_column, step_of
 from hindcheck.tables import words as w
 from hindcheck.tables.table import Column
+from hindcheck.tables.time_columns import UNEVEN_MONTHS
 from hindcheck.tables.words import Vocabulary, first_filled, listed
 
 _UNIT = Vocabulary("steps? days? hours? hrs? minutes? mins? weeks? months? quarters? idx index")
@@ -24,8 +25,6 @@ _UNITS = (
     (np.timedelta64(1, "h"), r"\b(hours?|hrs?|\d+ h)\b"),
     (np.timedelta64(1, "D"), r"\b(days?|\d+ d)\b"),
 )
-UNEVEN_MONTHS = 0.1
-"""A lead of 30 days is one step of a monthly series, whether its months have 28 days or 31."""
 MOST_LEADS = 200
 
 

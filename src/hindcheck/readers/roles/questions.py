@@ -54,6 +54,8 @@ def why_none(columns: Candidates, table: ForecastTable, likeliest: Pairing | Non
     unnamed = [name for name in numeric if name not in claimed and role(name) == "unknown"]
     actuals = [name for name in numeric if name not in claimed and columns.as_actual(name) > -SIGN]
     actuals.sort(key=columns.as_actual, reverse=True)
+    if not claimed and (empty := table.having("empty", lambda name: role(name) in CLAIMS)):
+        return f"{listed(empty)} holds no values, so there is nothing to score."
     if claimed and (empty := table.having("empty", w.ACTUAL)):
         return f"{listed(empty)} holds no values: give the actuals with --actuals."
     if claimed and not actuals and all(map(is_key, unnamed)):
@@ -63,7 +65,7 @@ def why_none(columns: Candidates, table: ForecastTable, likeliest: Pairing | Non
         )
     if actuals and (claimed or columns.is_called_actual(actuals[0])):
         tried, scale = (
-            claimed or [n for n in unnamed if n != actuals[0]],
+            claimed or [n for n in unnamed if n != actuals[0] and not is_key(n)],
             columns.evidence[actuals[0]],
         )
         if tried and not any(scale.has_room_for(columns.evidence[name]) for name in tried):
