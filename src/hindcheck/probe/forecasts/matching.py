@@ -34,6 +34,7 @@ _FEW_SERIES = 40  # With more, a loop over them must not search them all each ti
 _LATEST_VALUES = 100  # of each, among which its actuals usually end
 _MOST_TOTALLED = 200  # series, each by itself
 _MOST_VALUES = 8_000_000  # that are compared with one set of actuals
+_MISSES_A_HALVING, _MOST_HALVINGS = 15, 7  # What is left then still finds a plain level.
 _OVERHEAD = 2000  # a comparison takes as long as so many more values would
 
 # A baseline copies the last value, or the one a season before its target: 5, 7, 12 or 24 steps.
@@ -121,6 +122,7 @@ class Matcher:
         self.history, self.splits = history, splits
         self.spans = list(dict.fromkeys([horizon or min(shifts, default=1), 1, *shifts, *_SPANS]))
         self._budget = _MOST_VALUES
+        self._misses = 0
         self._last_found = 0
         """A place among the columns. A loop over a panel goes on to the series after it."""
         self._known: dict[bytes, list[Match]] = {}
@@ -131,14 +133,20 @@ class Matcher:
         """The simplest ways to find these values. Columns that repeat one another give several."""
         key = b"".join(part.tobytes() for part in (actual, dates, row_numbers) if part is not None)
         if key not in self._known:
-            self._budget = _MOST_VALUES
+            self._budget = most = self._most_values
             found = self._search(actual, dates, row_numbers) or self._by_series(actual)
             for other in () if found else _in_other_orders(actual):
-                self._budget = _MOST_VALUES // _MOST_REORDERED
+                self._budget = most // _MOST_REORDERED
                 if found := self._search(other, dates, row_numbers):
                     break
             self._known[key] = found or self._with_holes(actual)
+            self._misses += not self._known[key]
         return self._known[key]
+
+    @property
+    def _most_values(self) -> int:
+        """Fewer once many searches were in vain, as for the indicators of each turn of a loop."""
+        return _MOST_VALUES // 2 ** min(self._misses // _MISSES_A_HALVING, _MOST_HALVINGS)
 
     def is_copy(self, values: Floats, origins: Ints) -> bool:
         """Whether forecasts only repeat values that were known at their origins."""
@@ -245,7 +253,7 @@ class Matcher:
         is_one_series = len(actual) <= len(self.history.timeline)
         if not (is_one_series and is_discrete(actual) and np.isfinite(actual).all()):
             return []
-        self._budget = _MOST_VALUES
+        self._budget = self._most_values
         lasts = self._search(actual[-rows:], None, None)
         for last, first in product(lasts, self._search(actual[:rows], None, None) if lasts else ()):
             if first.series is last.series and first.span == last.span:
