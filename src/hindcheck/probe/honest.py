@@ -69,11 +69,11 @@ class Replay:
         # A position that is filled at the open may know it, unless forecasts share the run.
         strategies = [model.strategy for model in self.models]
         opens = [key for each in strategies if each and all(strategies) for key in each.opens]
-        period = summed_over(self.models[0])
+        held = Alteration(
+            0, "hold", spared=frozenset(opens), is_replay=True, period=summed_over(self.models[0])
+        )
         outcomes = parallel_map(
-            partial(
-                _hold, self.runner, Alteration(0, "hold", spared=frozenset(opens), period=period)
-            ),
+            partial(_hold, self.runner, held),
             origins,
             workers=self.options.workers or usual_workers(self.runner),
             scheduler=self.options.scheduler,

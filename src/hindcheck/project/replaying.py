@@ -17,11 +17,13 @@ from hindcheck.probe import ProbeResult
 from hindcheck.probe.blame.causes import OF_TRAINING
 from hindcheck.probe.blame.plugs import plugged
 from hindcheck.probe.honest import Replay, Replayed, summed_over, usable_origins
+from hindcheck.probe.inside.picks import FEWEST_VARIANTS
 from hindcheck.probe.options import SearchOptions
 from hindcheck.probe.runner import Runner
 from hindcheck.project.captured import PipelineModel
 from hindcheck.readers.options import CheckOptions
 from hindcheck.rules.auditing import Audit, audit
+from hindcheck.rules.honest import figure, main_measure
 from hindcheck.scoring.honest import HonestScore, Worth, difference, row_losses, worths
 from hindcheck.scoring.kinds.positions import Positions
 from hindcheck.scoring.kinds.prices import Prices
@@ -57,6 +59,21 @@ def rules_of_skill(forecasts: Sequence[Forecasts], options: CheckOptions) -> Aud
 
 def cost_of(options: CheckOptions) -> float:
     return DEFAULT_COST if options.cost is None else options.cost
+
+
+def _flattered_by_choice(variants: Sequence[Scored]) -> str:
+    """The variants come with the best first."""
+    words = (
+        "No forecast looks ahead, but the best of a search on the test period is flattered by that "
+        "choice, which no replay undoes."
+    )
+    if len(variants) < FEWEST_VARIANTS:
+        return words
+    best, usual = (main_measure(each) for each in (variants[0], variants[len(variants) // 2]))
+    return (
+        f"{words} The best of {len(variants):,} has the {best.title} {figure(best, best.value)}, "
+        f"and the middle one {figure(usual, usual.value)}."
+    )
 
 
 def _only_copies(scored: Scored, model: PipelineModel, replayed: Replayed) -> bool:
@@ -129,6 +146,9 @@ class Replays:
 
     def _plan(self) -> tuple[Ints, Ints]:
         """The origins to start with, and those to add unless the first settle it."""
+        leaks = self.result.leaks
+        if self.result.no_more_leaks and all(each.is_choice and not each.plug for each in leaks):
+            raise AuditError(_flattered_by_choice(list(self.models.values())))
         sources = {
             each.captured.units and each.captured.units.series.source for each in self.models
         }
@@ -232,12 +252,6 @@ class Replays:
         real = model.captured.rows["actual"].to_numpy()[kept]
         if np.ptp(real) and np.allclose(replayed.actual[kept], real):
             return "Holding the data still left the actuals as they were, so the future is there."
-        is_unchanged = np.allclose(replayed.point[kept], model.captured.point[kept], _ROUNDING, 0)
-        if is_unchanged and any(leak.is_choice for leak in self.result.leaks):
-            return (
-                "Its own forecasts stay the same without the future. But the best of a search on "
-                "the test period is flattered by that choice, which no replay of it undoes."
-            )
         if self.result.trains_on_held_rows and _only_copies(self.models[model], model, replayed):
             return (
                 "It trains on later rows. With those held still it learns only to copy the last "

@@ -87,12 +87,12 @@ def main_measure(scored: Scored) -> Measure:
 def as_reported(scored: Scored) -> str:
     """The reported figure and the baseline's, where there is no honest one."""
     measure, title = main_measure(scored), scored.task.baseline.short_title
-    return f"{_reported(scored)}; {title} {_text(measure, measure.baseline)}."
+    return f"{_reported(scored)}; {title} {figure(measure, measure.baseline)}."
 
 
 def _reported(scored: Scored) -> str:
     measure = main_measure(scored)
-    words = f"Reported {measure.title} {_text(measure, measure.value)}"
+    words = f"Reported {measure.title} {figure(measure, measure.value)}"
     before = scored.measures.get("sharpe_before_costs")
     return f"{words} ({before.text(before.value)} before them)" if before else words
 
@@ -102,15 +102,17 @@ def figures(score: HonestScore) -> str:
     same, honest = map(main_measure, (score.same_rows, score.honest))
     baseline, opening = score.honest.task.baseline.short_title, _reported(score.reported)
     if not score.is_replayed:
-        return f"{opening}, which is the honest score; {baseline} {_text(honest, honest.baseline)}."
+        return (
+            f"{opening}, which is the honest score; {baseline} {figure(honest, honest.baseline)}."
+        )
     return (
         f"{opening}. On {wording.count(score.origins, 'replayed origin')}: reported "
-        f"{_text(same, same.value)}; honestly {_text(honest, honest.value)}"
-        f"{_standard_error(score.honest)}; {baseline} {_text(honest, honest.baseline)}."
+        f"{figure(same, same.value)}; honestly {figure(honest, honest.value)}"
+        f"{_standard_error(score.honest)}; {baseline} {figure(honest, honest.baseline)}."
     )
 
 
-def _text(measure: Measure, value: float) -> str:
+def figure(measure: Measure, value: float) -> str:
     return wording.number(value) if measure.title == "RMSE" else measure.text(value)
 
 

@@ -68,6 +68,8 @@ class Alteration:
     """Inputs that keep their values for one step more, as the open does for a trade made at it."""
     until: int | None = None
     """The last step to alter, if the data after it is to stay."""
+    is_replay: bool = False
+    """Whether the run is for what it forecasts, and not for a comparison with the control."""
     period: int = 0
     """To `hold` events that are summed over so many steps, and keep that sum as it last was."""
 

@@ -71,6 +71,8 @@ class Strategy:
         found = self.read_as_it_is(captures, alteration)
         if found is None or alteration is None or found.values.shape[1] != self.width:
             return found
+        if alteration.is_replay:  # The control's positions would bring the leak back in.
+            return found
         old, rows = self.output.values, self.output.rows_in(found)
         excused = self.may_change(found, alteration) & (rows >= 0)[:, None]
         values = found.values.copy()
