@@ -32,8 +32,10 @@ from hindcheck.scoring.kinds.classes import Classes
 from hindcheck.scoring.scores import Scored
 from hindcheck.tables import words
 
-OF_SKILL = ("trading", "calibration", "copies-last-value")
+OF_SKILL = ("trading", "calibration")
 """A pass of one of these says nothing of forecasts that saw the future."""
+OF_MOVES = ("direction", "copies-last-value")
+"""Nor does any result of these: what follows the target's own day also follows the day before."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +98,11 @@ def _beside_the_probe(findings: Sequence[Finding], result: ProbeResult) -> Itera
         if is_second and (has_leak or finding.status is Status.NOT_CHECKED):
             continue
         is_credit = finding.rule in OF_SKILL and finding.status is Status.PASS
-        if has_leak and (is_credit or finding.rule == "direction"):
-            message = "The forecasts saw the future, so this says nothing of them."
+        if has_leak and (is_credit or finding.rule in OF_MOVES):
+            message = "It says nothing of a program that leaks."
             yield replace(finding, status=Status.NOT_CHECKED, message=message, fix="")
+        elif has_leak and finding.rule == "too-good" and finding.fix:
+            yield replace(finding, fix="Repair the leaks.")
         else:
             yield finding
 
