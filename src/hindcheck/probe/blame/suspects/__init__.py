@@ -24,7 +24,7 @@ def ranked(roles: Roles, convicted: Sequence[Suspect]) -> Iterator[Suspect]:
     for each in found:
         if each.test is Test.LABEL:
             labels.append(each)
-        elif is_helpers_part(roles, each) or _walks_in_vain(roles, each):
+        elif is_helpers_part(roles, each) or _walks_in_vain(roles, each) or _only_stores(each):
             last.append(each)
         elif roles.from_labels.isdisjoint(each.step.inputs.values()):
             plain.append(each)
@@ -48,6 +48,11 @@ def ranked(roles: Roles, convicted: Sequence[Suspect]) -> Iterator[Suspect]:
         yield from (widened(roles, each) for each in by_past)
         yield from features(roles)
     yield from consumers(roles)
+
+
+def _only_stores(suspect: Suspect) -> bool:
+    """A loop fills a table from a number that the trace holds only as it was at the first turn."""
+    return not (suspect.step.inputs or suspect.step.event.calls)
 
 
 def _walks_in_vain(roles: Roles, suspect: Suspect) -> bool:
