@@ -227,7 +227,7 @@ def _worth(worth: Worth, score: HonestScore) -> str:
         is_small = not abs(effect.size) + effect.margin > SMALL * at_stake
         return "no measurable effect" if is_small else "no clear effect on these origins"
     if effect.size < 0:
-        return "no gain: the score is better without it"
+        return "no gain: the score is better with the future held still"
     if len(score.worths) == 1:
         return "the whole gap"
     if worth.share > MOST:
