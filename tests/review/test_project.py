@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from hindcheck import review
@@ -102,6 +104,57 @@ def test_a_strategy_that_earns_its_own_bar_is_replayed_on_origins_in_a_row(scrip
     assert list(score.honest.sample.target) == list(gain.index[-40:].to_numpy())
     assert score.conclusion == "not-real"
     assert "standard error" in result.of("honest-score")[0].message
+
+
+@pytest.mark.slow
+def test_a_loop_does_not_keep_its_leaky_positions_in_the_replay(script):
+    code = """
+        import pandas as pd
+        close, capital = pd.read_csv("prices.csv", index_col=0, parse_dates=True).Close.values, 1.0
+        for i in range(1, len(close)):
+            if close[i] > close[i - 1]:
+                capital *= close[i] / close[i - 1]
+        print(capital)
+    """
+    [score] = review(script(code), origins=30, max_runs=5).honest
+    assert (score.honest.forecasts.point != score.same_rows.forecasts.point).mean() > 0.2
+
+
+@pytest.mark.slow
+def test_orders_are_replayed_with_their_daily_sum_held(script):
+    code = """
+        import pandas as pd
+        orders = pd.read_csv("orders.csv", parse_dates=["date"])
+        daily = orders.groupby("date").amount.sum()
+        guess = 0.9 * daily + 0.1 * daily.shift(1)
+        print((daily - guess)[-60:].abs().mean())
+    """
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2022-01-01", periods=200).repeat(rng.integers(2, 9, 200))
+    orders = pd.DataFrame({"date": days, "amount": rng.uniform(5, 500, len(days))})
+    name = script(code)
+    orders.to_csv("orders.csv", index=False)
+    [score] = review(name, origins=12, max_runs=5).honest
+    honest = score.honest.forecasts
+    assert honest.point == pytest.approx(honest.sample.last, rel=1e-3)
+    assert score.conclusion == "not-real"
+
+
+@pytest.mark.slow
+def test_the_best_of_a_search_is_set_beside_the_middle_one_and_not_replayed(script):
+    code = """
+        import pandas as pd
+        close = pd.read_csv("prices.csv", index_col=0, parse_dates=True).Close
+        errors = []
+        for pull in (-0.6, -0.3, -0.1, 0.1, 0.3, 0.6):
+            guess = (close + pull * close.diff(3)).shift(1)
+            errors.append((close - guess)[-60:].abs().mean())
+        print(min(errors))
+    """
+    result = review(script(code), max_runs=6)
+    [leak] = result.pipelines[0].probe.leaks
+    assert (leak.cause, leak.location.line, result.honest) == ("choice", 7, [])
+    assert "and the middle one" in result.of("honest-score")[0].message
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ Each is located, plugged, and searched behind, so that none hides another.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 
@@ -20,6 +20,7 @@ from hindcheck.probe.blame.locate import Culprit, Located, locate
 from hindcheck.probe.blame.plugs import Plug, plugged
 from hindcheck.probe.comparison import Comparison
 from hindcheck.probe.data.alter import Alteration
+from hindcheck.probe.forecasts.timing import OutputTiming
 from hindcheck.probe.options import SearchOptions
 from hindcheck.probe.result import RULE, ProbeResult, location_of
 from hindcheck.probe.runner import Rerunnable, Runner
@@ -102,12 +103,9 @@ class _Hunt:
                 return "One was not traced to a statement, so it could not be set aside."
             self.say(f"Looking for another leak, with {len(self.found)} set aside.")
             runner = plugged(self.runner, self.plugs)
-            chosen = {each.proof.control.name for each in self.found if each.is_choice}
-            runner.timings = {
-                name: each
-                for name, each in runner.timings.items()
-                if not any(map(name.endswith, chosen))
-            }
+            runner.timings = self._without_choices(runner.timings)
+            if not runner.timings:
+                return None
             try:
                 proof, runs = search(runner, allowed)
             except AuditError as error:
@@ -120,6 +118,12 @@ class _Hunt:
             else:
                 return next(iter(runner.obstacles), None)
         return f"The search stops after {_MOST_SEARCHES} rounds."
+
+    def _without_choices(self, timings: Mapping[str, OutputTiming]) -> dict[str, OutputTiming]:
+        """A choice that was found has no plug, so its line is no longer compared."""
+        found = {each.proof.control.picked_at for each in self.found if each.is_choice}
+        outputs = self.runner.control.outputs
+        return {name: timings[name] for name in timings if outputs[name].picked_at not in found}
 
     def add(self, proof: Proof) -> None:
         """Locate what leaks in a run in which all that was found before is plugged."""

@@ -19,6 +19,7 @@ _FEWEST_ROWS = 5  # fewer may have one shape by chance
 _FEWEST_TURNS = 4  # all series that only rise are in one order
 _MOST_ROUNDED = 100  # calls of one length that classes are compared with
 _SHAPE_DIGITS, _SHAPE_ROWS = 2, 16  # Single precision seldom moves so few digits of so few rows.
+_SAME_SHAPE = 0.999  # the correlation at which two series may agree in those digits, or in order
 
 
 class Stated(NamedTuple):
@@ -104,11 +105,11 @@ def rounds_to(numbers: Floats, classes: Floats) -> bool:
 
 
 def is_same_shape(one: Floats, other: Floats) -> bool:
-    """Whether `Predictions` would take one for the other, or all but would."""
+    """Whether `Predictions` may take one for the other."""
     both = np.isfinite(one + other)
     if not (both.any() and np.ptp(one[both]) and np.ptp(other[both])):
         return False
-    return bool(np.corrcoef(one[both], other[both])[0, 1] > 1 - 10.0**-_SHAPE_DIGITS / 10)
+    return bool(np.corrcoef(one[both], other[both])[0, 1] > _SAME_SHAPE)
 
 
 def _keys(values: Floats) -> Iterator[Hashable]:
