@@ -90,7 +90,7 @@ def test_what_was_fitted_beforehand_is_never_passed(prices):
 
 @pytest.mark.slow
 def test_nor_is_a_table_that_was_computed_beforehand(prices):
-    smooth = prices.rolling(5, center=True, min_periods=1).mean()
+    smooth = prices.rolling(5, min_periods=1).mean()  # A centred one would show in the forecasts.
     finding, _ = verdict(
         lambda history, horizon: history.mean() + smooth[history.index[-1]], prices
     )

@@ -280,9 +280,7 @@ class _Search:
                 runner.obstacles.append(verdicts.MISPLACED.format(each.control.name))
             elif each.leaks_if_dated_by_target:
                 runner.obstacles.append(verdicts.AMBIGUOUS_DATES)
-        # A choice that changed comes first, as forecasts that are made with it then change too.
-        leaking = (each for each in comparisons if each.leaks)
-        return max(leaking, key=lambda each: bool(each.control.picked_at), default=None)
+        return next((each for each in comparisons if each.leaks), None)
 
     def _proof(self, alteration: Alteration, run: Run) -> Comparison | None:
         """A change that neither a misplaced origin nor noise accounts for."""

@@ -145,7 +145,21 @@ class _Hunt:
                 self.found.append(self._evidence(proof, located, culprit, earlier))
         self.is_lost = not located.culprits
         if self.is_lost and choice is None:
-            self.found.append(self._evidence(proof, located, None, earlier))
+            self.found.append(
+                self._choice(alteration) or self._evidence(proof, located, None, earlier)
+            )
+
+    def _choice(self, alteration: Alteration) -> Evidence | None:
+        """A search that ends otherwise on that data, as forecasts that are made with it then do."""
+        for name, output in self.runner.control.outputs.items():
+            if output.picked_at and not self.runner.timings[name].question:
+                runner = plugged(self.runner, self.plugs)
+                experiments = Experiments(runner, name, self.budget - self.runs)
+                outcome = experiments.run(alteration)
+                self.runs += experiments.runs
+                if outcome and outcome.comparison.leaks:
+                    return Evidence(outcome.comparison, outcome.comparison.reach)
+        return None
 
     def _evidence(
         self, proof: Proof, located: Located, culprit: Culprit | None, earlier: Sequence[Plug]
