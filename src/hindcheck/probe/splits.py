@@ -26,8 +26,8 @@ def split_moved(comparison: Comparison, alteration: Alteration, history: InputHi
         return False
     if old.times is not None and new.times is not None and len(new.times):
         latest = old.times[comparison.made_by_cut].max(initial=old.times.min())
-        later = (np.sort(times[times > latest]) for times in (old.times, new.times))
-        return bool(old.times.min() != new.times.min()) and not np.array_equal(*later)
+        before, after = (np.sort(times[times > latest]) for times in (old.times, new.times))
+        return bool(old.times.min() != new.times.min()) and not np.array_equal(before, after)
     if not match or old.actual is None or new.actual is None or is_discrete(old.actual):
         return False
     if alteration.style == "swap" and len(old.actual) == len(new.actual):

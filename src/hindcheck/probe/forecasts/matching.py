@@ -146,7 +146,7 @@ class Matcher:
     @property
     def _most_values(self) -> int:
         """Fewer once many searches were in vain, as for the indicators of each turn of a loop."""
-        return _MOST_VALUES // 2 ** min(self._misses // _MISSES_A_HALVING, _MOST_HALVINGS)
+        return _MOST_VALUES >> min(self._misses // _MISSES_A_HALVING, _MOST_HALVINGS)
 
     def is_copy(self, values: Floats, origins: Ints) -> bool:
         """Whether forecasts only repeat values that were known at their origins."""
