@@ -28,6 +28,7 @@ def run_pytest(sh):
     return run
 
 
+@pytest.mark.slow
 def test_the_items_are_the_findings_under_xdist_and_junit(example, audited, run_pytest):
     Path("hindcheck.toml").write_text(PROJECT)
     arguments = ["--audit", ".", "-n", "2", "--junitxml=out.xml", "--audit-report=out.md"]

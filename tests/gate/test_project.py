@@ -72,6 +72,7 @@ def test_an_acceptance_that_does_not_match_excuses_nothing_and_is_reported(
     assert (code, stale["location"]["file"], stale["location"]["line"]) == (1, "hindcheck.toml", 5)
 
 
+@pytest.mark.slow
 def test_accepting_one_leak_does_not_accept_another(example, audited):
     accepted = '[[accept]]\nrule = "lookahead"\ncontaining = "center=True"\nreason = "On purpose"'
     configure(f'code = false\n[[probe]]\npipeline = "train_leaky.py"\n{accepted}')

@@ -159,6 +159,7 @@ def test_no_earlier_pass_survives_a_crash(example, monkeypatch):
     assert "hindcheck crashed" in Path("a.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_two_audits_at_once(example):
     before = contents(example)
     runs = [start("hindcheck", "audit", "--report", "a.json") for _ in range(2)]

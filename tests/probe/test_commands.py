@@ -114,6 +114,7 @@ def test_with_no_kernel_to_see_its_reads_another_language_bars_a_pass(project, m
     assert "features.csv came from a program that is not Python" in result.finding.message
 
 
+@pytest.mark.slow
 def test_a_scripts_python_child_is_probed_to_its_line(project):
     (project / "features.py").write_text(FEATURES.format(True))
     start = "import subprocess, sys; subprocess.run([sys.executable, 'features.py'], check=True)\n"

@@ -31,6 +31,7 @@ print(np.cumprod(1 + np.array(out)))""",
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOOPS)
 def test_weights_may_not_know_the_first_bar_that_they_earn(project, name):
     make_frames()["panel"].to_csv("wide.csv")
@@ -42,6 +43,7 @@ def test_weights_may_not_know_the_first_bar_that_they_earn(project, name):
             assert any("from one rebalancing to the next" in each for each in result.inferred)
 
 
+@pytest.mark.slow
 def test_earnings_whose_weights_are_not_found_are_not_taken_for_forecasts(project):
     make_frames()["panel"].to_csv("wide.csv")
     loop = """\

@@ -183,6 +183,7 @@ print((ups == guess).mean())
     assert_status(check(code, max_runs=8), status, "1-step change in Close")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lag", "status"), [(0, Status.PASS), (-1, Status.FAIL)])
 def test_mixed_classes_are_dated_by_the_table_that_they_were_cut_from(check, lag, status):
     code = f"""
@@ -249,6 +250,7 @@ print(abs(weeks[-20:] - (np.roll(weeks, {lag}) + np.roll(weeks, 2))[-20:] / 2).m
     assert_status(check(code, max_runs=12), status, "placed by altering the actuals")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lag", "status"), [(1, Status.PASS), (0, Status.FAIL)])
 def test_undated_rows_may_be_newest_first(check, lag, status):
     code = f"""
@@ -269,6 +271,7 @@ print(accuracy_score(odd[1:], odd[:-1] ^ (t.Volume.values[200:-1] % 2)))
     assert_status(check(code), Status.ERROR, "could not be placed in time")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lag", "status"), [(1, Status.ERROR), (0, Status.FAIL)])
 @pytest.mark.parametrize("form", ["", ".values"])
 def test_a_split_that_moves_with_a_filter_is_no_proof(check, lag, status, form):
@@ -287,6 +290,7 @@ def test_actuals_that_no_alteration_moves_earn_no_pass(check):
     assert_status(check(code, known="Close"), Status.ERROR)
 
 
+@pytest.mark.slow
 def test_a_loop_over_series_does_not_search_them_all_each_time(check, monkeypatch):
     searched, offset = [], matching._offset
     monkeypatch.setattr(matching, "_offset", lambda *args: searched.append(1) or offset(*args))

@@ -233,6 +233,7 @@ def test_the_folds_of_cross_val_score_are_forecasts(probe_code):
     assert probe_code(code.format("TimeSeriesSplit(4)")).status is Status.PASS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("period", ["D", "MS"])
 def test_actuals_that_are_smoothed_over_later_data_are_not_taken_for_labels(probe_code, period):
     code = f"""

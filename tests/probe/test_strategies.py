@@ -220,6 +220,7 @@ def test_a_pass_says_how_soon_a_position_moved(found, lag, words):
     assert words in finding.message
 
 
+@pytest.mark.slow
 def test_compounded_returns_that_no_position_earns_bar_a_pass(found):
     model = MODEL.replace("FEATURE", "r.shift()")
     finding, _ = found(model + "print((1 + r).cumprod(), (1 + pred).cumprod())")
