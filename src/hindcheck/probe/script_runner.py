@@ -13,7 +13,7 @@ from hindcheck.probe.comparison import compare
 from hindcheck.probe.data.alter import Alteration
 from hindcheck.probe.data.sources import Sources
 from hindcheck.probe.forecasts.candidates import Candidate
-from hindcheck.probe.forecasts.choices import Choice, told_apart
+from hindcheck.probe.forecasts.choices import Choice
 from hindcheck.probe.forecasts.discovery import OVERLOOKED, Discovery
 from hindcheck.probe.forecasts.matching import Matcher
 from hindcheck.probe.forecasts.origins import OriginFinder
@@ -37,7 +37,7 @@ from hindcheck.probe.program import Program
 from hindcheck.probe.result import location_of
 from hindcheck.probe.runner import Run, RunFailed
 from hindcheck.probe.strategies.selection import Site, Strategies, find_strategies, without_trades
-from hindcheck.probe.strategies.strategy import Strategy
+from hindcheck.probe.strategies.strategy import Strategy, numbered
 
 _UNWATCHED = (
     "The forecasts that could be probed show no leak, but the probe cannot see into the process "
@@ -164,7 +164,7 @@ class ScriptRunner:
             until = self.strategies.end(self.history.last)
             searches = model_choices(found, captures, discovery.placer, until)
             scores = (each.by_score(captures) for each in searches)
-            self.choices = told_apart([*self.strategies.choices, *searches, *scores])
+            self.choices = numbered([*self.strategies.choices, *searches, *scores])
         if not (found or self.strategies.found or self.choices):
             raise discovery.refusal()
         self._settle_on(discovery.unless_excused(found, figures))

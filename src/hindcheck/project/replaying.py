@@ -140,7 +140,7 @@ class Replays:
     def _is_strategy(self) -> bool:
         return any(isinstance(scored.quantity, Positions) for scored in self.models.values())
 
-    @property
+    @cached_property
     def _sums_events(self) -> bool:
         return bool(summed_over(next(iter(self.models)).captured))
 

@@ -95,9 +95,8 @@ def _search_around(suspect: Suspect, roles: Roles) -> Step | None:
     is_score = suspect.values and all(each.old.size == 1 for each in suspect.values.values())
     if not (is_score and is_helpers_part(roles, suspect)):
         return None
-    caller, calls = Counter(each.event.caller for each in passes[suspect.step.site]).most_common()[
-        0
-    ]
+    callers = Counter(each.event.caller for each in passes[suspect.step.site])
+    [(caller, calls)] = callers.most_common(1)
     own = passes.get(caller, []) if caller else []
     return own[0] if own and calls > len(own) and _PICKS.search(own[0].event.calls) else None
 

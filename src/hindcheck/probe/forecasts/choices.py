@@ -86,16 +86,6 @@ class Choice:
         return replace(self.output, values=np.array([[value]]))
 
 
-def told_apart(choices: Sequence[Choice]) -> list[Choice]:
-    """With names that differ."""
-    found = []
-    for place, each in enumerate(choices):
-        number = sum(other.name == each.name for other in choices[: place + 1])
-        name = each.name if number == 1 else f"{each.name} #{number}"
-        found.append(replace(each, output=replace(each.output, name=name)))
-    return found
-
-
 def same_call(key: Key, captures: Captures) -> Key:
     """Where a call is in another run. Of many, the last is kept, however many there are."""
     point, call = key

@@ -116,10 +116,10 @@ def is_error(values: Floats, actual: Floats, forecast: Floats) -> bool:
         return any(are_alike(values, each, either_sign=True) for each in losses)
 
 
-def are_alike(one: Floats, other: Floats, either_sign: bool = False) -> bool:
+def are_alike(one: Floats, other: Floats, either_sign: bool = False, least: float = _SAME) -> bool:
     """Whether they are the same but for their scale."""
     both = np.isfinite(one + other)
     if not both.any() or not np.ptp(one[both]) or not np.ptp(other[both]):
         return False
     correlation = np.corrcoef(one[both], other[both])[0, 1]
-    return bool((abs(correlation) if either_sign else correlation) > _SAME)
+    return bool((abs(correlation) if either_sign else correlation) > least)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hindcheck.probe.forecasts.candidates import Candidate, SheetAddress, Value
+from hindcheck.probe.forecasts.columns import are_alike
 from hindcheck.probe.forecasts.outputs import differs
 from hindcheck.probe.forecasts.roles import Roles, Sides, lag_behind
-from hindcheck.probe.forecasts.stated import is_same_shape
 from hindcheck.probe.inside.records import Capture, CapturePoint, Captures
 from hindcheck.probe.result import location_of
 
 _ROUNDING = 1e-6  # of their mean size
+_SAME_SHAPE = 0.999  # From this correlation on, `Predictions` may take one series for the other.
 BASELINE = "a baseline that repeats the past"
 TWO_INPUTS = "one input compared with another"
 _TWO_FORECASTS = "one forecast compared with another"
@@ -73,7 +74,7 @@ def _pairs_at(point: CapturePoint, calls: dict[int, Capture], roles: Roles) -> I
 
 def _are_rivals(one: Value, other: Value, roles: Roles) -> bool:
     """A forecast that is nearly perfect makes its actuals look like a model's too."""
-    return roles.is_predicted(one) and not is_same_shape(one.numbers, other.numbers)
+    return roles.is_predicted(one) and not are_alike(one.numbers, other.numbers, least=_SAME_SHAPE)
 
 
 def _sides(point: CapturePoint, call: int, capture: Capture) -> tuple[Value, Value]:

@@ -19,7 +19,6 @@ _FEWEST_ROWS = 5  # fewer may have one shape by chance
 _FEWEST_TURNS = 4  # all series that only rise are in one order
 _MOST_ROUNDED = 100  # calls of one length that classes are compared with
 _SHAPE_DIGITS, _SHAPE_ROWS = 2, 16  # Single precision seldom moves so few digits of so few rows.
-_SAME_SHAPE = 0.999  # the correlation at which two series may agree in those digits, or in order
 
 
 class Stated(NamedTuple):
@@ -102,14 +101,6 @@ def rounds_to(numbers: Floats, classes: Floats) -> bool:
     if len(classes) != len(numbers) or is_discrete(numbers) or not np.ptp(classes):
         return False
     return bool((np.diff(classes[np.argsort(numbers)]) >= 0).all())
-
-
-def is_same_shape(one: Floats, other: Floats) -> bool:
-    """Whether `Predictions` may take one for the other."""
-    both = np.isfinite(one + other)
-    if not (both.any() and np.ptp(one[both]) and np.ptp(other[both])):
-        return False
-    return bool(np.corrcoef(one[both], other[both])[0, 1] > _SAME_SHAPE)
 
 
 def _keys(values: Floats) -> Iterator[Hashable]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from hindcheck._util.arrays import Floats, Ints, Mask
 from hindcheck.probe.data.alter import Alteration, Style
 from hindcheck.probe.data.history import Input
 from hindcheck.probe.data.times import NO_TIME, distinct
-from hindcheck.probe.forecasts.choices import same_call
+from hindcheck.probe.forecasts.choices import Choice, same_call
 from hindcheck.probe.forecasts.outputs import Output
 from hindcheck.probe.forecasts.timing import OutputTiming
 from hindcheck.probe.inside.records import Capture, CapturePoint, Captures
@@ -229,11 +229,14 @@ def dates_of(sheet: Sheet, market: Market) -> Ints | None:
     return None
 
 
-def numbered(strategies: Sequence[Strategy]) -> list[Strategy]:
+_Named = TypeVar("_Named", Strategy, Choice)
+
+
+def numbered(named: Sequence[_Named]) -> list[_Named]:
     """With names that differ."""
-    found: list[Strategy] = []
-    for place, each in enumerate(strategies):
-        number = sum(other.name == each.name for other in strategies[: place + 1])
+    found: list[_Named] = []
+    for place, each in enumerate(named):
+        number = sum(other.name == each.name for other in named[: place + 1])
         name = each.name if number == 1 else f"{each.name} #{number}"
         found.append(replace(each, output=replace(each.output, name=name)))
     return found
